@@ -1,0 +1,146 @@
+// Package config holds an engine's settings: their shape, defaults and checks,
+// and how they are read from YAML. In Go, a zero value means the default.
+package config
+
+import "time"
+
+// Config is the settings of one engine.
+type Config struct {
+	// Name tells this engine from others in logs. Default: gantry.
+	Name string `yaml:"name"`
+	// Broker is the RocketMQ to use. Leave it out for the embedded broker.
+	Broker *Broker `yaml:"broker"`
+	// DataDir is the folder of the engine's files. Default: gantry-data.
+	DataDir string `yaml:"data_dir"`
+	// Listen is the address of the HTTP API. Any interface but loopback needs
+	// a Token. Default: 127.0.0.1:7420.
+	Listen string `yaml:"listen"`
+	// Token is the bearer token of the HTTP API.
+	Token Secret `yaml:"token"`
+	// Slots is how many jobs the worker takes at once. Default: 1.
+	Slots int `yaml:"slots"`
+	// Preempt is what happens when an urgent job finds no slot. Default: yield.
+	Preempt Preempt `yaml:"preempt"`
+	// Drain is how long a stop waits for jobs that cannot yield.
+	// Default: Worker.Timeout.
+	Drain time.Duration `yaml:"drain"`
+	// Retry is the retry policy of lanes that have none of their own.
+	Retry Retry `yaml:"retry"`
+	// Lanes lists the lanes, most urgent first. Default: urgent and bulk.
+	Lanes []Lane `yaml:"lanes"`
+	// Worker says what does the jobs.
+	Worker Worker `yaml:"worker"`
+}
+
+// Broker says how to reach RocketMQ 5.
+type Broker struct {
+	// Endpoints lists the gRPC addresses (host:port) of the proxies.
+	Endpoints []string `yaml:"endpoints"`
+	// Namespace is the instance id that hosted RocketMQ services ask for.
+	Namespace string `yaml:"namespace"`
+	// AccessKey and SecretKey sign every call.
+	AccessKey string `yaml:"access_key"`
+	SecretKey Secret `yaml:"secret_key"`
+	// SecurityToken goes with temporary keys.
+	SecurityToken Secret `yaml:"security_token"`
+	// TLS turns on verified TLS. Leave it out for plaintext.
+	TLS *TLS `yaml:"tls"`
+	// MaxBody caps a received body after decompression. A larger one is
+	// dead-lettered. Default: 64MiB.
+	MaxBody Size `yaml:"max_body"`
+}
+
+// TLS says how to verify the proxy.
+type TLS struct {
+	// CA is a PEM file of the authorities to trust. Default: the system's.
+	CA string `yaml:"ca"`
+	// ServerName is the name in the certificate. Default: the endpoint's host.
+	ServerName string `yaml:"server_name"`
+	// Cert and Key are PEM files of a client certificate.
+	Cert string `yaml:"cert"`
+	Key  string `yaml:"key"`
+}
+
+// Preempt is a way to free a slot for a more urgent job.
+type Preempt string
+
+// The ways to preempt.
+const (
+	// PreemptNever leaves running jobs alone.
+	PreemptNever Preempt = "never"
+	// PreemptYield has a job step aside at its next checkpoint.
+	PreemptYield Preempt = "yield"
+	// PreemptCancel cancels a job's context.
+	PreemptCancel Preempt = "cancel"
+)
+
+// Retry says how often, and how soon, a failed job runs again.
+type Retry struct {
+	// Attempts counts the first run too. Default: 4.
+	Attempts int `yaml:"attempts"`
+	// First is the wait after the first failure. Default: 1s.
+	First time.Duration `yaml:"first"`
+	// Factor multiplies the wait after each further failure. Default: 2.
+	Factor float64 `yaml:"factor"`
+	// Max caps the wait. Default: 10m.
+	Max time.Duration `yaml:"max"`
+}
+
+// Lane is one level of urgency, fed by a topic, a group and a filter.
+type Lane struct {
+	Name string `yaml:"name"`
+	// Topic defaults to Name.
+	Topic string `yaml:"topic"`
+	// Group is the consumer group. Default: gantry-NAME.
+	Group  string `yaml:"group"`
+	Filter Filter `yaml:"filter"`
+	// Retry overrides the engine's policy, field by field.
+	Retry Retry `yaml:"retry"`
+}
+
+// Filter selects messages at the broker. Set one field at most.
+type Filter struct {
+	// Tag is one tag, or several as "pdf||docx".
+	Tag string `yaml:"tag"`
+	// SQL is an SQL92 condition on the properties, such as "size < 1000".
+	SQL string `yaml:"sql"`
+}
+
+// Worker says what does the jobs. Set HTTP or Command, or neither when a Go
+// handler does them.
+type Worker struct {
+	// Timeout limits one run of a job. Default: 15m.
+	Timeout time.Duration `yaml:"timeout"`
+	// HTTP posts each body to a server.
+	HTTP *HTTP `yaml:"http"`
+	// Command is a program and its arguments. It gets each body on standard input.
+	Command []string `yaml:"command"`
+}
+
+// HTTP describes a worker that is an HTTP server.
+type HTTP struct {
+	URL string `yaml:"url"`
+	// Method defaults to POST.
+	Method  string            `yaml:"method"`
+	Headers map[string]Secret `yaml:"headers"`
+	// Idle is a probe that tells when the worker is free after a lost call.
+	Idle *Idle `yaml:"idle"`
+	// Cooldown is how long a slot stays closed after a lost call, unless the
+	// worker is seen idle first. Default: Worker.Timeout.
+	Cooldown time.Duration `yaml:"cooldown"`
+}
+
+// Idle is a GET request that answers 2xx, and meets When, once the worker is free.
+type Idle struct {
+	URL string `yaml:"url"`
+	// When is an expr-lang condition on the answer's status, body and json.
+	When string `yaml:"when"`
+}
+
+// Cooldown is how long a slot stays closed after an unknown outcome.
+func (w Worker) Cooldown() time.Duration {
+	if w.HTTP != nil && w.HTTP.Cooldown > 0 {
+		return w.HTTP.Cooldown
+	}
+	return w.Timeout
+}

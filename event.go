@@ -1,0 +1,66 @@
+package gantry
+
+import "time"
+
+// State is where a job stands.
+type State string
+
+// The states of a job.
+const (
+	StateDelayed  State = "delayed"
+	StateQueued   State = "queued"
+	StateRunning  State = "running"
+	StateRetrying State = "retrying"
+	StateDone     State = "done"
+	StateDead     State = "dead"
+)
+
+// Ended reports whether a job in this state will not run again by itself.
+func (s State) Ended() bool { return s == StateDone || s == StateDead }
+
+// EventKind says what an [Event] reports.
+type EventKind string
+
+// Events about one job.
+const (
+	JobReceived  EventKind = "received"
+	JobJoined    EventKind = "joined" // a second delivery of a known message
+	JobStarted   EventKind = "started"
+	JobPreempted EventKind = "preempted" // it stepped aside, for an urgent job or a stop
+	JobPostponed EventKind = "postponed" // the worker was unwell
+	JobSnoozed   EventKind = "snoozed"
+	JobRetrying  EventKind = "retrying"
+	JobStuck     EventKind = "stuck" // its handler ignores a cancelled context
+	JobDone      EventKind = "done"
+	JobDead      EventKind = "dead"
+	LeaseLapsed  EventKind = "lease_lapsed"
+	LeaseTrouble EventKind = "lease_trouble" // a broker call failed and will be repeated
+)
+
+// Events about the engine.
+const (
+	BrokerAway          EventKind = "broker_away"
+	BrokerBack          EventKind = "broker_back"
+	BreakerOpened       EventKind = "breaker_opened"
+	BreakerClosed       EventKind = "breaker_closed"
+	WorkerMisconfigured EventKind = "worker_misconfigured"
+	SlotClosed          EventKind = "slot_closed"
+	SlotOpened          EventKind = "slot_opened"
+	ActorRestarted      EventKind = "actor_restarted"
+)
+
+// Event is one thing that happened in an engine. It never holds a body.
+type Event struct {
+	Kind    EventKind `json:"kind"`
+	Time    time.Time `json:"time"`
+	Lane    string    `json:"lane,omitempty"`
+	JobID   string    `json:"job_id,omitempty"`
+	Attempt int       `json:"attempt,omitempty"`
+	// Slot counts from 1.
+	Slot int `json:"slot,omitempty"`
+	// Took is the length of the run that this event ends.
+	Took time.Duration `json:"took_ns,omitempty"`
+	// Due is when a waiting job may run again.
+	Due   time.Time `json:"due,omitzero"`
+	Error string    `json:"error,omitempty"`
+}
