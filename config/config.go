@@ -23,7 +23,7 @@ type Config struct {
 	Preempt Preempt `yaml:"preempt"`
 	// Drain is how long a stop waits for jobs that cannot yield.
 	// Default: Worker.Timeout.
-	Drain time.Duration `yaml:"drain"`
+	Drain time.Duration `yaml:"drain" setting:"nowait"`
 	// Retry is the retry policy of lanes that have none of their own.
 	Retry Retry `yaml:"retry"`
 	// Lanes lists the lanes, most urgent first. Default: urgent and bulk.
@@ -37,12 +37,12 @@ type Broker struct {
 	// Endpoints lists the gRPC addresses (host:port) of the proxies.
 	Endpoints []string `yaml:"endpoints"`
 	// Namespace is the instance id that hosted RocketMQ services ask for.
-	Namespace string `yaml:"namespace"`
+	Namespace string `yaml:"namespace" setting:"blank"`
 	// AccessKey and SecretKey sign every call.
-	AccessKey string `yaml:"access_key"`
-	SecretKey Secret `yaml:"secret_key"`
+	AccessKey string `yaml:"access_key" setting:"blank"`
+	SecretKey Secret `yaml:"secret_key" setting:"blank"`
 	// SecurityToken goes with temporary keys.
-	SecurityToken Secret `yaml:"security_token"`
+	SecurityToken Secret `yaml:"security_token" setting:"blank"`
 	// TLS turns on verified TLS. Leave it out for plaintext.
 	TLS *TLS `yaml:"tls"`
 	// MaxBody caps a received body after decompression. A larger one is
@@ -79,7 +79,7 @@ type Retry struct {
 	// Attempts counts the first run too. Default: 4.
 	Attempts int `yaml:"attempts"`
 	// First is the wait after the first failure. Default: 1s.
-	First time.Duration `yaml:"first"`
+	First time.Duration `yaml:"first" setting:"nowait"`
 	// Factor multiplies the wait after each further failure. Default: 2.
 	Factor float64 `yaml:"factor"`
 	// Max caps the wait. Default: 10m.
@@ -114,20 +114,22 @@ type Worker struct {
 	// HTTP posts each body to a server.
 	HTTP *HTTP `yaml:"http"`
 	// Command is a program and its arguments. It gets each body on standard input.
-	Command []string `yaml:"command"`
+	Command []string `yaml:"command" setting:"template"`
 }
 
 // HTTP describes a worker that is an HTTP server.
 type HTTP struct {
-	URL string `yaml:"url"`
+	// URL may hold {{ expressions }} in its path and query.
+	URL string `yaml:"url" setting:"template"`
 	// Method defaults to POST.
-	Method  string            `yaml:"method"`
-	Headers map[string]Secret `yaml:"headers"`
+	Method string `yaml:"method"`
+	// Headers go with every call. Their values may hold {{ expressions }}.
+	Headers map[string]Secret `yaml:"headers" setting:"template"`
 	// Idle is a probe that tells when the worker is free after a lost call.
 	Idle *Idle `yaml:"idle"`
 	// Cooldown is how long a slot stays closed after a lost call, unless the
 	// worker is seen idle first. Default: Worker.Timeout.
-	Cooldown time.Duration `yaml:"cooldown"`
+	Cooldown time.Duration `yaml:"cooldown" setting:"nowait"`
 }
 
 // Idle is a GET request that answers 2xx, and meets When, once the worker is free.

@@ -1,7 +1,36 @@
 package config
 
-// Secret is text that must not appear in logs or errors.
-type Secret string
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+)
+
+// NoWait stands for "0s" in Drain, Retry.First and HTTP.Cooldown, where Go's
+// zero value means the default.
+const NoWait = time.Nanosecond
 
 // Size is a number of bytes.
 type Size int64
+
+// Secret is text that must not appear in logs or errors. It prints and encodes
+// as "[hidden]"; convert it to a string to use it.
+type Secret string
+
+// String hides the secret, and shows only whether there is one.
+func (s Secret) String() string {
+	if s == "" {
+		return ""
+	}
+	return "[hidden]"
+}
+
+// Format hides the secret from the verbs that do not call String, such as %#v.
+func (s Secret) Format(state fmt.State, _ rune) { _, _ = io.WriteString(state, s.String()) }
+
+// LogValue hides the secret from slog.
+func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }
+
+// MarshalText hides the secret from JSON and YAML.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }

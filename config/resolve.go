@@ -1,0 +1,92 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// DefaultListen is the address of the HTTP API unless Listen says otherwise.
+const DefaultListen = "127.0.0.1:7420"
+
+var defaultRetry = Retry{Attempts: 4, First: time.Second, Factor: 2, Max: 10 * time.Minute}
+
+// Resolve returns a checked copy of the settings with every default filled in,
+// each lane's Retry included. Resolving it again changes nothing. Every error
+// is an [*Error].
+func (c Config) Resolve() (Config, error) {
+	c = c.withDefaults()
+	if found := c.check(); len(found) > 0 {
+		return Config{}, &Error{Problems: found}
+	}
+	return c, nil
+}
+
+// withDefaults returns a copy that shares no memory with c.
+func (c Config) withDefaults() Config {
+	c.Name = cmp.Or(c.Name, "gantry")
+	c.DataDir = cmp.Or(c.DataDir, "gantry-data")
+	c.Listen = cmp.Or(c.Listen, DefaultListen)
+	c.Slots = cmp.Or(c.Slots, 1)
+	c.Preempt = cmp.Or(Preempt(strings.ToLower(string(c.Preempt))), PreemptYield)
+	c.Worker = c.Worker.withDefaults()
+	c.Drain = cmp.Or(c.Drain, max(c.Worker.Timeout, 0))
+	c.Retry = c.Retry.over(defaultRetry)
+
+	if c.Broker = clone(c.Broker); c.Broker != nil {
+		c.Broker.Endpoints = slices.Clone(c.Broker.Endpoints)
+		c.Broker.TLS = clone(c.Broker.TLS)
+		c.Broker.MaxBody = cmp.Or(c.Broker.MaxBody, 64<<20)
+	}
+
+	if c.Lanes = slices.Clone(c.Lanes); len(c.Lanes) == 0 {
+		c.Lanes = []Lane{{Name: "urgent"}, {Name: "bulk"}}
+	}
+	for i := range c.Lanes {
+		lane := &c.Lanes[i]
+		lane.Topic = cmp.Or(lane.Topic, lane.Name)
+		lane.Group = cmp.Or(lane.Group, defaultGroup(lane.Name))
+		lane.Retry = lane.Retry.over(c.Retry)
+	}
+	return c
+}
+
+func defaultGroup(lane string) string { return "gantry-" + lane }
+
+func (w Worker) withDefaults() Worker {
+	w.Timeout = cmp.Or(w.Timeout, 15*time.Minute)
+	w.Command = slices.Clone(w.Command)
+	if w.HTTP = clone(w.HTTP); w.HTTP != nil {
+		w.HTTP.Method = cmp.Or(strings.ToUpper(w.HTTP.Method), "POST")
+		w.HTTP.Headers = maps.Clone(w.HTTP.Headers)
+		w.HTTP.Idle = clone(w.HTTP.Idle)
+		w.HTTP.Cooldown = cmp.Or(w.HTTP.Cooldown, max(w.Timeout, 0))
+	}
+	return w
+}
+
+// over fills r's unset fields from base. An inherited First or Max gives way to
+// the one that r sets, so that "first: 1h" alone is not cut to the default cap.
+func (r Retry) over(base Retry) Retry {
+	if r.First > 0 {
+		base.Max = max(base.Max, r.First)
+	}
+	if r.Max > 0 {
+		base.First = min(base.First, r.Max)
+	}
+	return Retry{
+		Attempts: cmp.Or(r.Attempts, base.Attempts),
+		First:    cmp.Or(r.First, base.First),
+		Factor:   cmp.Or(r.Factor, base.Factor),
+		Max:      cmp.Or(r.Max, base.Max),
+	}
+}
+
+func clone[T any](pointer *T) *T {
+	if pointer == nil {
+		return nil
+	}
+	return new(*pointer)
+}
