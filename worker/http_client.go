@@ -1,0 +1,72 @@
+package worker
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	maxRedirects   = 5
+)
+
+// newClient returns a client that opens a connection per call, and at most
+// limit at once (0 for no limit).
+//
+// On a reused connection net/http silently repeats a request that has an
+// Idempotency-Key, which would put two jobs on the worker; and a connection
+// that the server has just closed looks the same as a worker lost in mid-job.
+// It uses no proxy, since a proxy would hide whether the worker was reached.
+func newClient(limit int) *http.Client {
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	return &http.Client{
+		CheckRedirect: checkRedirect,
+		Transport: &http.Transport{
+			DisableKeepAlives:   true,
+			MaxConnsPerHost:     limit,
+			Protocols:           &protocols,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: connectTimeout,
+			TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)},
+		},
+	}
+}
+
+// checkRedirect follows only redirects that repeat the same request on the same
+// server. The others would drop the body, or carry it and its keys elsewhere.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	status := next.Response.StatusCode
+	repeats := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+	if !repeats || !sameOrigin(next.URL, earlier[0].URL) || len(earlier) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(hostAndPort(a), hostAndPort(b))
+}
+
+func hostAndPort(address *url.URL) string {
+	port := "80"
+	if address.Scheme == "https" {
+		port = "443"
+	}
+	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port))
+}
+
+// withoutURL drops the URL that net/http puts in its errors, since it may hold
+// a key or text from the message.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
+}

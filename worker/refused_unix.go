@@ -1,0 +1,7 @@
+//go:build unix
+
+package worker
+
+import "syscall"
+
+const errConnectionRefused = syscall.ECONNREFUSED

@@ -1,0 +1,5 @@
+package worker
+
+import "golang.org/x/sys/windows"
+
+const errConnectionRefused = windows.WSAECONNREFUSED
