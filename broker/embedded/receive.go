@@ -1,0 +1,162 @@
+package embedded
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/internal/sqlite"
+)
+
+const (
+	sourceName = "embedded"
+	// pollTime is RocketMQ's longest poll.
+	pollTime = 20 * time.Second
+	// A batch ends with the body that takes it to batchBytes.
+	batchBytes = broker.MaxSendSize
+)
+
+// Each query is one short range of deliveries_by_lease_end, however many
+// messages wait or are leased. The limit is [broker.MaxBatch]; as a parameter
+// it would make SQLite plan the query again each time.
+const (
+	selectLapsed = `
+		SELECT seq, attempt FROM deliveries WHERE subscription = ? AND lease_ends BETWEEN 1 AND ?
+		ORDER BY lease_ends, seq LIMIT 32`
+	selectFresh = `
+		SELECT seq, attempt FROM deliveries WHERE subscription = ? AND lease_ends = 0
+		ORDER BY seq LIMIT 32`
+	selectNextLapse = `SELECT min(lease_ends) FROM deliveries WHERE subscription = ?`
+)
+
+// consumer is one group's view of one topic.
+type consumer struct {
+	broker *Broker
+	id     int64
+	topicGroup
+}
+
+func (*consumer) Sources() []string { return []string{sourceName} }
+
+func (*consumer) MaxAttempts() int { return 0 }
+
+func (c *consumer) Receive(ctx context.Context, source string, limit int) (broker.Batch, error) {
+	if source != sourceName {
+		return broker.Batch{}, fmt.Errorf("%w source %q: the only one is %q", broker.ErrRefused, source, sourceName)
+	}
+	if limit < 1 {
+		return broker.Batch{}, fmt.Errorf("%w a limit of %d: ask for at least one message", broker.ErrRefused, limit)
+	}
+	pollEnd := time.NewTimer(pollTime)
+	defer pollEnd.Stop()
+	for {
+		woken := c.broker.wakeups.next(c.topic)
+		var found claim
+		err := c.broker.write(ctx, "receive", func(tx *sqlite.Tx) (err error) {
+			found, err = c.claim(tx, min(limit, broker.MaxBatch))
+			return err
+		})
+		if err != nil {
+			return broker.Batch{}, err
+		}
+		if len(found.messages) > 0 {
+			return found.batch(), nil
+		}
+		var lapse <-chan time.Time
+		if found.nextLapse.Valid {
+			lapse = time.After(time.Until(time.Unix(0, found.nextLapse.V)))
+		}
+		select {
+		case <-woken:
+		case <-lapse:
+		case <-pollEnd.C:
+			return broker.Batch{}, nil
+		case <-ctx.Done():
+			return broker.Batch{}, ctx.Err()
+		case <-c.broker.closed:
+			return broker.Batch{}, ErrClosed
+		}
+	}
+}
+
+// claim is the outcome of one look for messages.
+type claim struct {
+	messages []claimedMessage
+	token    int64
+	more     bool
+	// nextLapse is read only when there are no messages.
+	nextLapse sql.Null[int64]
+}
+
+type claimedMessage struct {
+	seq     int64
+	attempt int
+	record
+}
+
+func (m *claimedMessage) fields() []any { return []any{&m.seq, &m.attempt} }
+
+func (c *consumer) claim(tx *sqlite.Tx, limit int) (claim, error) {
+	now := time.Now()
+	due, err := c.due(tx, limit, now)
+	if err != nil {
+		return claim{}, err
+	}
+	found := claim{token: rand.Int64()}
+	if len(due) == 0 {
+		err := tx.QueryRow(selectNextLapse, c.id).Scan(&found.nextLapse)
+		return found, err
+	}
+	size := 0
+	for _, m := range due {
+		if m.record, err = loadRecord(tx, m.seq); err != nil {
+			return claim{}, err
+		}
+		m.attempt++
+		_, err = tx.Exec(`UPDATE deliveries SET attempt = ?, lease_token = ?, lease_ends = ? WHERE seq = ? AND subscription = ?`,
+			m.attempt, found.token, now.Add(broker.MinLease).UnixNano(), m.seq, c.id)
+		if err != nil {
+			return claim{}, err
+		}
+		found.messages = append(found.messages, m)
+		size += len(m.body)
+		if found.more = len(found.messages) == limit || size >= batchBytes; found.more {
+			break
+		}
+	}
+	return found, nil
+}
+
+// due lists the messages that may be delivered. Lapsed ones come first, so that
+// a backlog does not delay what a crash interrupted.
+func (c *consumer) due(tx *sqlite.Tx, limit int, now time.Time) ([]claimedMessage, error) {
+	// A sender in another process takes this group for absent until it hears from it.
+	var s subscription
+	if err := tx.QueryRow(selectSubscriptions+`WHERE id = ?`, c.id).Scan(s.fields()...); err != nil {
+		return nil, err
+	}
+	if err := c.broker.markPresent(tx, s, s.filter); err != nil {
+		return nil, err
+	}
+	lapsed, err := collect(tx, (*claimedMessage).fields, selectLapsed, c.id, now.UnixNano())
+	if err != nil || len(lapsed) >= limit {
+		return lapsed, err
+	}
+	fresh, err := collect(tx, (*claimedMessage).fields, selectFresh, c.id)
+	return append(lapsed, fresh...), err
+}
+
+// batch decodes the messages, outside the transaction for which others wait.
+func (c claim) batch() broker.Batch {
+	deliveries := make([]broker.Delivery, len(c.messages))
+	for i, m := range c.messages {
+		message, damage := m.message()
+		text := handle{seq: m.seq, token: c.token}.String()
+		receipt := broker.Receipt{MessageID: m.id, Handle: text, First: text}
+		deliveries[i] = broker.Delivery{Message: message, Receipt: receipt, Attempt: m.attempt, Damage: damage}
+	}
+	return broker.Batch{Deliveries: deliveries, More: c.more}
+}
