@@ -21,7 +21,7 @@ const maxGroup = 1024
 
 // Write is one caller's part of a transaction. It sees the writes before it.
 //
-// When a neighbour fails, the transaction is rolled back and the write runs
+// When it or a neighbour fails, the transaction is rolled back and it may run
 // again. So it must set its results afresh each time, and its caller must act
 // on them only after [Committer.Do] has returned nil. It must not call Do.
 type Write func(tx *Tx) error
@@ -117,10 +117,13 @@ func (c *Committer) settle(group []*request) {
 	for len(group) > 0 {
 		culprit, err := c.transact(group)
 		switch {
-		case culprit >= 0:
+		case culprit == 0:
+			group[0].result <- err
+			group = group[1:]
+		case culprit > 0:
+			// It may have clashed with a write that will not commit, so it runs again too.
 			c.settle(group[:culprit])
-			group[culprit].result <- err
-			group = group[culprit+1:]
+			group = group[culprit:]
 		case len(group) > 1 && isRefusedCommit(err):
 			half := len(group) / 2
 			c.settle(group[:half])

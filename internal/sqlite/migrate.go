@@ -20,6 +20,10 @@ func prepareFile(ctx context.Context, writer *sql.DB, path string, schema Schema
 	sources := provider.ListSources()
 	newest := sources[len(sources)-1].Version
 	version, err := inspect(ctx, path, schema, newest)
+	if errors.Is(err, ErrCorrupt) {
+		// Damage lasts. What looks like it while another process writes does not.
+		version, err = inspect(ctx, path, schema, newest)
+	}
 	if err != nil {
 		return err
 	}
