@@ -1,0 +1,160 @@
+package rocketmq
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	v2 "github.com/apache/rocketmq-clients/golang/v5/protocol/v2"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/gantry/gantry/broker"
+)
+
+const (
+	// pollTime is the shortest that the proxy allows. A poll that was given up
+	// stays at the broker for that long, and up to 5.3.3 a redelivery waits for
+	// the next poll.
+	pollTime = 5 * time.Second
+	// pollTimeout leaves time to transfer a batch of large bodies.
+	pollTimeout = pollTime + broker.MinLease
+	// anySource lets the proxy choose the broker.
+	anySource = ""
+)
+
+// What a broker reads from one queue for one Receive, when the data is not in memory.
+const (
+	queueMessageCap = 8
+	queueByteCap    = 64 << 10
+	// storedOverhead is roughly what the broker stores beside a body.
+	storedOverhead = 512
+)
+
+var (
+	pollDuration  = durationpb.New(pollTime)
+	leaseDuration = durationpb.New(broker.MinLease)
+	unparsable    = filter{v2.FilterType_SQL, "gantry_dry_run ("}
+)
+
+func (c *consumer) Receive(ctx context.Context, source string, limit int) (broker.Batch, error) {
+	if limit < 1 {
+		return broker.Batch{}, errors.New("the limit of a Receive must be 1 or more")
+	}
+	limit = min(limit, broker.MaxBatch)
+	s := c.shared.session.Load()
+	l, err := s.awaitLink(ctx)
+	if err != nil {
+		return broker.Batch{}, c.broker.explain(ctx, c.about, err)
+	}
+	messages, err := l.poll(ctx, c.topic, source, c.filter, limit)
+	batch := broker.Batch{More: len(messages) >= limit || reachedQueueCap(messages)}
+	if len(messages) > 0 {
+		batch.Deliveries = make([]broker.Delivery, len(messages))
+		for i, message := range messages {
+			batch.Deliveries[i] = c.delivery(message)
+		}
+	}
+	if err != nil {
+		s.checkSoon()
+		return batch, c.broker.explain(ctx, c.about, err)
+	}
+	c.broker.outage.end()
+	return batch, nil
+}
+
+// dryRun tests the way to a broker without taking a message. The broker checks
+// the topic and the group before the filter, so badFilter means that all is well.
+func (b *Broker) dryRun(ctx context.Context, l *link, topic, source string) error {
+	_, err := l.poll(ctx, b.resource(topic), source, unparsable.expression(), 1)
+	return err
+}
+
+// poll also returns the messages that came before an error, since they are leased.
+func (l *link) poll(ctx context.Context, topic *v2.Resource, source string, filter *v2.FilterExpression, limit int) ([]*v2.Message, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, check(nil, err)
+	}
+	// The proxy refuses a call with a near deadline, so the caller's is kept from it.
+	call, cancel := l.broker.prepare(context.WithoutCancel(ctx), l.clientID, pollTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	stream, err := l.proxy.ReceiveMessage(call, &v2.ReceiveMessageRequest{
+		Group:              l.group,
+		MessageQueue:       &v2.MessageQueue{Topic: topic, Broker: &v2.Broker{Name: source, Endpoints: l.proxy.accessPoint}},
+		FilterExpression:   filter,
+		BatchSize:          int32(limit), //nolint:gosec // At most MaxBatch.
+		InvisibleDuration:  leaseDuration,
+		LongPollingTimeout: pollDuration,
+	})
+	if err != nil {
+		return nil, check(nil, err)
+	}
+	var (
+		messages = make([]*v2.Message, 0, limit)
+		answer   *v2.Status
+		part     v2.ReceiveMessageResponse
+	)
+	for err = stream.RecvMsg(&part); err == nil; err = stream.RecvMsg(&part) {
+		if message := part.GetMessage(); message != nil {
+			messages = append(messages, message)
+		} else if part.GetStatus() != nil {
+			answer = part.GetStatus()
+		}
+	}
+	switch {
+	case !errors.Is(err, io.EOF):
+		return messages, check(nil, err)
+	case answer.GetCode() == v2.Code_MESSAGE_NOT_FOUND:
+		return messages, nil
+	default:
+		return messages, check(answer, nil)
+	}
+}
+
+// reachedQueueCap reports whether one more message like the others would have
+// passed a queue's caps.
+func reachedQueueCap(messages []*v2.Message) bool {
+	for _, message := range messages {
+		var count, bytes int
+		for _, other := range messages {
+			if other.GetSystemProperties().GetQueueId() == message.GetSystemProperties().GetQueueId() {
+				count++
+				bytes += len(other.GetBody()) + storedOverhead
+			}
+		}
+		if count >= queueMessageCap || bytes+len(message.GetBody())+storedOverhead > queueByteCap {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *consumer) delivery(message *v2.Message) broker.Delivery {
+	system := message.GetSystemProperties()
+	body, damage := readBody(message, c.broker.maxBody)
+	return broker.Delivery{
+		Message: broker.Message{
+			ID:         system.GetMessageId(),
+			Topic:      c.about.topic,
+			Tag:        system.GetTag(),
+			Keys:       system.GetKeys(),
+			Properties: message.GetUserProperties(),
+			Group:      system.GetMessageGroup(),
+			Body:       body,
+			Born:       timeOf(system.GetBornTimestamp()),
+			Stored:     timeOf(system.GetStoreTimestamp()),
+		},
+		Receipt: broker.Receipt{MessageID: system.GetMessageId(), Handle: system.GetReceiptHandle(), First: system.GetReceiptHandle()},
+		Attempt: max(1, int(system.GetDeliveryAttempt())),
+		Damage:  damage,
+	}
+}
+
+func timeOf(stamp *timestamppb.Timestamp) time.Time {
+	if stamp == nil {
+		return time.Time{}
+	}
+	return stamp.AsTime()
+}
