@@ -20,15 +20,14 @@ const (
 )
 
 // Each query is one short range of deliveries_by_lease_end, however many
-// messages wait or are leased. The limit is [broker.MaxBatch]; as a parameter
-// it would make SQLite plan the query again each time.
+// messages wait or are leased.
 const (
 	selectLapsed = `
 		SELECT seq, attempt FROM deliveries WHERE subscription = ? AND lease_ends BETWEEN 1 AND ?
-		ORDER BY lease_ends, seq LIMIT 32`
+		ORDER BY lease_ends, seq LIMIT ?`
 	selectFresh = `
 		SELECT seq, attempt FROM deliveries WHERE subscription = ? AND lease_ends = 0
-		ORDER BY seq LIMIT 32`
+		ORDER BY seq LIMIT ?`
 	selectNextLapse = `SELECT min(lease_ends) FROM deliveries WHERE subscription = ?`
 )
 
@@ -141,11 +140,11 @@ func (c *consumer) due(tx *sqlite.Tx, limit int, now time.Time) ([]claimedMessag
 	if err := c.broker.markPresent(tx, s, s.filter); err != nil {
 		return nil, err
 	}
-	lapsed, err := collect(tx, (*claimedMessage).fields, selectLapsed, c.id, now.UnixNano())
-	if err != nil || len(lapsed) >= limit {
+	lapsed, err := collect(tx, (*claimedMessage).fields, selectLapsed, c.id, now.UnixNano(), limit)
+	if err != nil || len(lapsed) == limit {
 		return lapsed, err
 	}
-	fresh, err := collect(tx, (*claimedMessage).fields, selectFresh, c.id)
+	fresh, err := collect(tx, (*claimedMessage).fields, selectFresh, c.id, limit-len(lapsed))
 	return append(lapsed, fresh...), err
 }
 

@@ -89,7 +89,7 @@ func collect[T any](tx *sqlite.Tx, fields func(*T) []any, query string, args ...
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
+	defer func() { _ = rows.Close() }() // Err reports what went wrong.
 	var all []T
 	for rows.Next() {
 		var one T

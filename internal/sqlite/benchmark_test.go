@@ -10,7 +10,7 @@ import (
 	"github.com/gantry/gantry/internal/sqlite"
 )
 
-// BenchmarkStatement shows what the rules in the description of Tx are worth.
+// BenchmarkStatement compares the ways to run one small query.
 func BenchmarkStatement(b *testing.B) {
 	const query = `SELECT id FROM notes WHERE id >= ? AND parent IS NULL ORDER BY id LIMIT `
 	db := open(b, tempPath(b), schemaAt(1))
@@ -22,11 +22,13 @@ func BenchmarkStatement(b *testing.B) {
 		return statement
 	}
 	constant, parameter, background := prepare(query+"2"), prepare(query+"?"), context.Background()
+	limit := 2
 	for name, run := range map[string]func() *sql.Row{
 		"unprepared":      func() *sql.Row { return db.Writer.QueryRowContext(background, query+"2", 5) },
 		"prepared":        func() *sql.Row { return constant.QueryRowContext(background, 5) },
 		"cancellable":     func() *sql.Row { return constant.QueryRowContext(b.Context(), 5) },
 		"limit parameter": func() *sql.Row { return parameter.QueryRowContext(background, 5, 2) },
+		"changing limit":  func() *sql.Row { limit ^= 1; return parameter.QueryRowContext(background, 5, limit) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			var id int

@@ -104,7 +104,7 @@ func listTables(ctx context.Context, db *sql.DB) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
+	defer func() { _ = rows.Close() }() // Err reports what went wrong.
 	var tables []string
 	for rows.Next() {
 		var table string

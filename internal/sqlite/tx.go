@@ -11,9 +11,8 @@ const maxStatements = 256
 // Tx is the transaction of a [Write]. It prepares each query text once for the
 // life of the committer, so use constant texts, one statement each, and do not
 // run a text again while its rows are open.
-//
-// SQLite plans a statement again whenever its LIMIT is a parameter. Write the
-// number into the text, or leave LIMIT out and stop reading.
+// It takes no context: the driver
+// watches a cancellable one with a goroutine per statement.
 type Tx struct {
 	tx    *sql.Tx
 	cache *statementCache
