@@ -11,8 +11,10 @@ const maxStatements = 256
 // Tx is the transaction of a [Write]. It prepares each query text once for the
 // life of the committer, so use constant texts, one statement each, and do not
 // run a text again while its rows are open.
-// It takes no context: the driver
-// watches a cancellable one with a goroutine per statement.
+//
+// It takes no context, since a cancellable one doubles the cost of a small
+// query. So does a LIMIT parameter that differs from the last, for which
+// SQLite plans the statement again.
 type Tx struct {
 	tx    *sql.Tx
 	cache *statementCache
