@@ -51,11 +51,13 @@ const (
 
 // Event is one thing that happened in an engine. It never holds a body.
 type Event struct {
-	Kind    EventKind `json:"kind"`
-	Time    time.Time `json:"time"`
-	Lane    string    `json:"lane,omitempty"`
-	JobID   string    `json:"job_id,omitempty"`
-	Attempt int       `json:"attempt,omitempty"`
+	Kind  EventKind `json:"kind"`
+	Time  time.Time `json:"time"`
+	Lane  string    `json:"lane,omitempty"`
+	JobID string    `json:"job_id,omitempty"`
+	// State is the job's state after the event.
+	State   State `json:"state,omitempty"`
+	Attempt int   `json:"attempt,omitempty"`
 	// Slot counts from 1.
 	Slot int `json:"slot,omitempty"`
 	// Took is the length of the run that this event ends.

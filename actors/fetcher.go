@@ -1,0 +1,231 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/messages"
+)
+
+const (
+	// No poll can ask "is it empty?", so silence has to say it. A poll that is
+	// still unanswered after backlogPatience has found no backlog.
+	backlogPatience = 250 * time.Millisecond
+	// burstPatience applies after a poll that had waited: its source was empty a
+	// moment ago, so only the rest of a burst can follow.
+	burstPatience = 25 * time.Millisecond
+
+	maxPollsPerSource = 8
+	pollRepeat        = 250 * time.Millisecond
+	sourceRefresh     = 5 * time.Second
+)
+
+// fetcher keeps a poll open at each source of its lane while it has credit.
+type fetcher struct {
+	process
+	lane     int
+	consumer broker.Consumer
+
+	sources  map[string]*source
+	polls    map[uint64]poll
+	lastPoll uint64
+	// limit is the most deliveries that it may have received in all.
+	limit, received int64
+	fetched         []*messages.Fetched
+	expecting       bool
+	trouble         error
+	draining        bool
+	drained         chan<- struct{}
+}
+
+type source struct {
+	polls int
+	// patience is how long the next poll holds back less urgent lanes; zero when
+	// the source is known to have no backlog.
+	patience time.Duration
+	answered bool
+	failure  error
+	retryAt  time.Time
+}
+
+type poll struct {
+	source        *source
+	limit         int
+	sent          time.Time
+	expectedUntil time.Time
+}
+
+func (f *fetcher) receive(message messages.Message) {
+	switch message := message.(type) {
+	case *messages.Credit:
+		f.limit = message.Limit
+	case *messages.Polled:
+		f.polled(message)
+	case *messages.Drain:
+		f.draining, f.drained = true, message.Done
+	case *messages.Flush:
+		f.flush(time.Now())
+	}
+}
+
+func (f *fetcher) polled(answer *messages.Polled) {
+	asked, open := f.polls[answer.Poll]
+	if !open {
+		return
+	}
+	delete(f.polls, answer.Poll)
+	from := asked.source
+	from.polls--
+	from.answered, from.failure = true, answer.Err
+	switch {
+	case answer.Err != nil:
+		from.patience, from.retryAt = backlogPatience, answer.At.Add(pollRepeat)
+	case !answer.Batch.More:
+		from.patience = 0
+	case answer.At.Sub(asked.sent) > backlogPatience && len(answer.Batch.Deliveries) == 1:
+		from.patience = burstPatience
+	default:
+		from.patience = backlogPatience
+	}
+	if deliveries := answer.Batch.Deliveries; len(deliveries) > 0 {
+		f.received += int64(len(deliveries))
+		f.fetched = append(f.fetched, &messages.Fetched{Lane: f.lane, Deliveries: deliveries, LeasedAt: answer.At, Expecting: true})
+	}
+}
+
+func (f *fetcher) flush(now time.Time) {
+	expecting := false
+	if !f.draining {
+		expecting = f.pollSources(now)
+		for _, open := range f.polls {
+			if open.expectedUntil.After(now) {
+				expecting = true
+				f.wakeAt(open.expectedUntil)
+			}
+		}
+	}
+
+	if len(f.fetched) == 0 && expecting != f.expecting {
+		f.fetched = append(f.fetched, &messages.Fetched{Lane: f.lane})
+	}
+	for i, fetched := range f.fetched {
+		fetched.Expecting = expecting || i < len(f.fetched)-1
+		f.group.supervisor.send(fetched)
+	}
+	f.fetched, f.expecting = nil, expecting
+
+	if f.drained != nil && len(f.polls) == 0 {
+		close(f.drained)
+		f.drained = nil
+	}
+}
+
+// pollSources opens the polls that credit allows, and reports whether a source
+// is left without one, so that messages may be waiting there unseen.
+func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
+	names := f.consumer.Sources()
+	credit := int(f.limit - f.received)
+	unclaimed := credit
+	for _, open := range f.polls {
+		unclaimed -= open.limit
+	}
+	var trouble error
+	for _, name := range names {
+		from := f.sources[name]
+		if from == nil {
+			from = &source{patience: backlogPatience}
+			f.sources[name] = from
+		}
+		if from.failure != nil && from.polls > 0 && f.quietSince(from, now.Add(-time.Second)) {
+			from.failure = nil
+		}
+		if from.failure != nil {
+			trouble = from.failure
+			f.wakeAt(now.Add(pollRepeat))
+		}
+		switch {
+		case now.Before(from.retryAt):
+			continue
+		// Every source gets a poll whatever the others have asked for, since the
+		// next message may land on any of them.
+		case from.polls == 0 && credit > 0:
+			unclaimed -= f.poll(now, name, from, min(credit, broker.MaxBatch))
+		case from.polls == 0:
+			from.patience = backlogPatience
+			unwatched = unwatched || from.failure == nil
+		}
+		for from.failure == nil && from.answered && from.patience > 0 && from.polls < maxPollsPerSource && unclaimed >= broker.MaxBatch {
+			unclaimed -= f.poll(now, name, from, broker.MaxBatch)
+		}
+	}
+	f.report(trouble)
+	f.wakeAt(now.Add(sourceRefresh))
+	return unwatched
+}
+
+// quietSince reports whether a poll has been open since then without failing,
+// which shows that the source is back long before the poll ends.
+func (f *fetcher) quietSince(from *source, then time.Time) bool {
+	for _, open := range f.polls {
+		if open.source == from && open.sent.Before(then) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *fetcher) poll(now time.Time, name string, from *source, limit int) int {
+	f.lastPoll++
+	number, first := f.lastPoll, !from.answered
+	open := poll{source: from, limit: limit, sent: now}
+	// A source that keeps failing must not keep other lanes waiting.
+	if from.failure == nil {
+		open.expectedUntil = now.Add(from.patience)
+	}
+	f.polls[number] = open
+	from.polls++
+
+	ctx := f.group.polling
+	f.group.background.Go(func() {
+		answer := &messages.Polled{Poll: number}
+		answer.Err = protect(func() (err error) {
+			answer.Batch, err = f.consumer.Receive(ctx, name, limit)
+			return err
+		})
+		answer.At = time.Now()
+		if first && f.lane > 0 {
+			awaitSlowStart(ctx, now, answer)
+		}
+		f.send(answer)
+	})
+	return limit
+}
+
+// awaitSlowStart holds back a first batch that was already waiting and still
+// took long to come. The broker is then cold or far away, and the more urgent
+// lanes' first answers may take longer than backlogPatience allows.
+func awaitSlowStart(ctx context.Context, sent time.Time, answer *messages.Polled) {
+	took := answer.At.Sub(sent)
+	waiting := slices.ContainsFunc(answer.Batch.Deliveries, func(d broker.Delivery) bool { return d.Stored.Before(sent) })
+	if waiting && took > backlogPatience/2 {
+		select {
+		case <-time.After(min(took, time.Second)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (f *fetcher) report(trouble error) {
+	lane := f.group.settings.Lanes[f.lane].Name
+	switch {
+	case trouble == nil && f.trouble != nil:
+		f.group.emit(gantry.Event{Kind: gantry.BrokerBack, Lane: lane})
+	case trouble != nil && (f.trouble == nil || errors.Is(trouble, broker.ErrRefused) != errors.Is(f.trouble, broker.ErrRefused)):
+		f.group.emit(gantry.Event{Kind: gantry.BrokerAway, Lane: lane, Error: trouble.Error()})
+	}
+	f.trouble = trouble
+}

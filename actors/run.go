@@ -1,0 +1,159 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/messages"
+)
+
+var (
+	errRunOver = errors.New("the job's handler has already returned")
+	errExited  = errors.New("the handler ended its goroutine without returning")
+)
+
+// run is one stay of a job in a slot. It is the job's [gantry.Run].
+type run struct {
+	parser  *parser
+	id      messages.RunID
+	job     gantry.Job
+	started time.Time
+	ctx     context.Context //nolint:containedctx // It is the run's own lifetime.
+	cancel  context.CancelCauseFunc
+	// release frees the timer of the time-out.
+	release context.CancelFunc
+
+	// Only the parser touches these two.
+	cancelledAt time.Time
+	stuck       bool
+
+	mu         sync.Mutex
+	checkpoint []byte
+	progress   gantry.Progress
+	yielding   bool
+}
+
+func newRun(p *parser, id messages.RunID, job messages.Job) *run {
+	message := job.Work.Message
+	r := &run{parser: p, id: id, started: time.Now(), checkpoint: job.Work.Checkpoint}
+	r.job = gantry.Job{
+		ID: message.ID, Lane: p.group.settings.Lanes[job.Lane].Name, Topic: message.Topic, Attempt: job.Work.Attempt,
+		Born: message.Born, Tag: message.Tag, Keys: message.Keys, Properties: message.Properties, Body: message.Body, Run: r,
+	}
+	var cancellable context.Context
+	cancellable, r.cancel = context.WithCancelCause(context.Background())
+	r.ctx, r.release = context.WithDeadlineCause(cancellable, r.started.Add(p.group.settings.Worker.Timeout), gantry.ErrTimeout)
+	return r
+}
+
+func (r *run) execute(handler gantry.Handler) {
+	returned := &messages.Returned{Run: r.id, Error: errExited.Error()}
+	returned.Ending.Outcome = gantry.OutcomeRetry
+	// Deferred, so that neither a panic nor runtime.Goexit costs the slot.
+	defer func() {
+		if reason := recover(); reason != nil {
+			returned.Ending.Outcome, returned.Error = gantry.OutcomeRetry, describePanic(reason).Error()
+		}
+		r.release()
+		r.cancel(errRunOver)
+		returned.Checkpoint, returned.At = r.LastCheckpoint(), time.Now()
+		returned.Took = returned.At.Sub(r.started)
+		r.parser.send(returned)
+	}()
+	// A copy, so that a snapshot can read the original while the handler runs.
+	job := r.job
+	r.interpret(handler.Handle(r.ctx, &job), returned)
+}
+
+// interpret runs on the handler's goroutine, since an error's methods are user code.
+func (r *run) interpret(err error, returned *messages.Returned) {
+	returned.Ending.Outcome, returned.Ending.Wait = gantry.OutcomeOf(err)
+	if err == nil {
+		returned.Error = ""
+		return
+	}
+	returned.Error, returned.Misconfigured = err.Error(), errors.Is(err, gantry.ErrMisconfigured)
+
+	cause := context.Cause(r.ctx)
+	if errors.Is(cause, gantry.ErrTimeout) {
+		if !errors.Is(err, cause) {
+			returned.Error = fmt.Sprintf("%v: %v", cause, err)
+		}
+		return
+	}
+	r.mu.Lock()
+	told := cause != nil || r.yielding
+	r.mu.Unlock()
+	// Libraries hide a cancellation in errors of their own, so any plain error
+	// counts as obeying. A verdict on the job stands, unless it only wraps ours.
+	obeyed := returned.Ending.Outcome != gantry.OutcomeFail && returned.Ending.Outcome != gantry.OutcomeSnooze ||
+		errors.Is(err, context.Canceled) || errors.Is(err, gantry.ErrPreempted) || errors.Is(err, gantry.ErrStopping)
+	returned.Ending.Interrupted = told && obeyed
+}
+
+func (r *run) becameStuck(now time.Time) bool {
+	if r.stuck || r.ctx.Err() == nil {
+		return false
+	}
+	if r.cancelledAt.IsZero() {
+		r.cancelledAt = now
+	}
+	r.stuck = now.Sub(r.cancelledAt) >= stuckAfter
+	return r.stuck
+}
+
+func (r *run) LastCheckpoint() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.checkpoint
+}
+
+func (r *run) Checkpoint(ctx context.Context, state []byte) error {
+	r.mu.Lock()
+	r.checkpoint = state
+	r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return context.Cause(r.ctx)
+	}
+
+	reply := make(chan error, 1)
+	r.parser.send(&messages.AtCheckpoint{Run: r.id, Reply: reply})
+	select {
+	case reason := <-reply:
+		if reason == nil {
+			return context.Cause(ctx)
+		}
+		r.mu.Lock()
+		r.yielding = true
+		r.mu.Unlock()
+		return reason
+	case <-r.ctx.Done():
+		return context.Cause(r.ctx)
+	}
+}
+
+func (r *run) Progress(progress gantry.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress = progress
+}
+
+func (r *run) Result() io.Writer { return io.Discard }
+
+// protect turns a panic into an error, since no actor supervises our goroutines.
+func protect(call func() error) (err error) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = describePanic(reason)
+		}
+	}()
+	return call()
+}
+
+func describePanic(reason any) error { return fmt.Errorf("panic: %v\n%s", reason, debug.Stack()) }

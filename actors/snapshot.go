@@ -1,0 +1,138 @@
+package actors
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gantry/gantry"
+)
+
+// Snapshot is the state of the actors at one moment.
+type Snapshot struct {
+	// BreakerOpen is true while the worker is unwell and only probes start.
+	BreakerOpen bool          `json:"breaker_open"`
+	Lanes       []LaneStatus  `json:"lanes"`
+	Slots       []SlotStatus  `json:"slots"`
+	Actors      []ActorStatus `json:"actors"`
+}
+
+// LaneStatus counts the jobs that a lane holds, and those it has ended since
+// the start. The backlog at the broker is not among them.
+type LaneStatus struct {
+	Name     string `json:"name"`
+	Topic    string `json:"topic"`
+	Group    string `json:"group"`
+	Delayed  int    `json:"delayed"`
+	Queued   int    `json:"queued"`
+	Running  int    `json:"running"`
+	Retrying int    `json:"retrying"`
+	Done     int    `json:"done"`
+	Dead     int    `json:"dead"`
+	// Error says why the lane cannot fetch.
+	Error string `json:"error,omitempty"`
+}
+
+// SlotState is what a slot is doing.
+type SlotState string
+
+// The states of a slot.
+const (
+	SlotFree    SlotState = "free"
+	SlotRunning SlotState = "running"
+	// SlotStuck holds a handler that ignores its cancelled context.
+	SlotStuck SlotState = "stuck"
+	// SlotUnknown is closed, since the worker may still be computing.
+	SlotUnknown SlotState = "unknown"
+)
+
+// SlotStatus is one slot.
+type SlotStatus struct {
+	// Slot counts from 1.
+	Slot        int             `json:"slot"`
+	State       SlotState       `json:"state"`
+	Lane        string          `json:"lane,omitempty"`
+	JobID       string          `json:"job_id,omitempty"`
+	Since       time.Time       `json:"since,omitzero"`
+	Progress    gantry.Progress `json:"progress,omitzero"`
+	ClosedUntil time.Time       `json:"closed_until,omitzero"`
+}
+
+// ActorStatus is one actor.
+type ActorStatus struct {
+	Name string `json:"name"`
+	// Mailbox counts waiting messages; the parser's includes its lanes.
+	Mailbox   int    `json:"mailbox"`
+	Handled   uint64 `json:"handled"`
+	Restarts  int    `json:"restarts"`
+	LastPanic string `json:"last_panic,omitempty"`
+}
+
+// Snapshot reads each actor's state between two of its turns.
+func (g *Group) Snapshot() Snapshot {
+	snapshot := Snapshot{Lanes: make([]LaneStatus, len(g.fetchers))}
+	for i, f := range g.fetchers {
+		lane := g.settings.Lanes[i]
+		snapshot.Lanes[i] = LaneStatus{Name: lane.Name, Topic: lane.Topic, Group: lane.Group}
+		snapshot.Actors = append(snapshot.Actors, f.inspect(func(*ActorStatus) {
+			if f.trouble != nil {
+				snapshot.Lanes[i].Error = f.trouble.Error()
+			}
+		}))
+	}
+	snapshot.Actors = append(snapshot.Actors, g.parser.inspect(func(status *ActorStatus) {
+		snapshot.BreakerOpen = g.parser.scheduler.BreakerOpen()
+		for lane := range snapshot.Lanes {
+			status.Mailbox += g.parser.scheduler.Waiting(lane)
+		}
+		for slot := range g.parser.runs {
+			snapshot.Slots = append(snapshot.Slots, g.parser.slotStatus(slot))
+		}
+	}), g.supervisor.inspect(func(*ActorStatus) {
+		for i := range snapshot.Lanes {
+			lane, counts := &snapshot.Lanes[i], g.supervisor.machine.Counts(i)
+			lane.Delayed, lane.Queued, lane.Running, lane.Retrying = counts.Delayed, counts.Queued, counts.Running, counts.Retrying
+			lane.Done, lane.Dead = counts.Done, counts.Dead
+		}
+	}))
+	return snapshot
+}
+
+// Trouble returns why a lane cannot fetch, if one cannot.
+func (g *Group) Trouble() (trouble error) {
+	for i, f := range g.fetchers {
+		f.inspect(func(*ActorStatus) {
+			if trouble == nil && f.trouble != nil {
+				trouble = fmt.Errorf("lane %s cannot fetch: %w", g.settings.Lanes[i].Name, f.trouble)
+			}
+		})
+	}
+	return trouble
+}
+
+func (p *process) inspect(read func(*ActorStatus)) ActorStatus {
+	p.mailbox.turn.Lock()
+	defer p.mailbox.turn.Unlock()
+	status := ActorStatus{
+		Name: p.name, Mailbox: p.mailbox.UserMessageCount(), Handled: p.mailbox.handled,
+		Restarts: p.mailbox.panics, LastPanic: p.mailbox.lastPanic,
+	}
+	read(&status)
+	return status
+}
+
+func (p *parser) slotStatus(slot int) SlotStatus {
+	status := SlotStatus{Slot: slot + 1, State: SlotFree, ClosedUntil: p.scheduler.ClosedUntil(slot)}
+	if !status.ClosedUntil.IsZero() {
+		status.State = SlotUnknown
+	}
+	if run := p.runs[slot]; run != nil {
+		status.State, status.Lane, status.JobID, status.Since = SlotRunning, run.job.Lane, run.job.ID, run.started
+		if run.stuck {
+			status.State = SlotStuck
+		}
+		run.mu.Lock()
+		status.Progress = run.progress
+		run.mu.Unlock()
+	}
+	return status
+}

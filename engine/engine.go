@@ -1,0 +1,172 @@
+// Package engine builds and runs a Gantry engine with plain constructors.
+// Package app does the same with fx.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/actors"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/worker"
+)
+
+// Errors of an engine's methods, for [errors.Is].
+var (
+	ErrUnknownLane = errors.New("no such lane")
+	ErrNotRunning  = errors.New("the engine is not running")
+)
+
+// Options are the parts of an engine that are not settings. All are optional.
+type Options struct {
+	// Handler does the jobs. Default: the worker that the settings describe.
+	Handler gantry.Handler
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+	// Broker replaces the one that the settings describe. The engine does not
+	// close it.
+	Broker broker.Broker
+}
+
+type phase int
+
+const (
+	built phase = iota
+	connecting
+	working
+	stopping
+	stopped
+)
+
+// Engine feeds a handler from a broker. It runs once: Start, then Stop. All
+// its methods may be called from any goroutine.
+type Engine struct {
+	settings config.Config
+	options  Options
+	handler  gantry.Handler
+	logger   *slog.Logger
+	events   eventStream
+	failed   chan error
+
+	// transition is held through Start and Stop.
+	transition    sync.Mutex
+	closers       []func() error
+	endConnecting context.CancelFunc
+	connector     sync.WaitGroup
+
+	mu     sync.RWMutex
+	phase  phase
+	broker broker.Broker
+	actors *actors.Group
+	// trouble says why the engine is still connecting, or why it has failed.
+	trouble error
+}
+
+// New checks the settings and returns an engine. It opens nothing.
+func New(settings config.Config, options Options) (*Engine, error) {
+	settings, err := settings.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{settings: settings, options: options, handler: options.Handler, logger: options.Logger, failed: make(chan error, 1)}
+	if e.logger == nil {
+		e.logger = slog.Default()
+	}
+	e.logger = e.logger.With("engine", settings.Name)
+
+	switch {
+	case e.handler == nil:
+		e.handler, err = worker.New(settings.Worker, settings.Slots, e.logger)
+	case settings.Worker.HTTP != nil || settings.Worker.Command != nil:
+		err = errors.New("the engine has both a Go handler and a worker in its settings; remove one")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// Settings returns the settings, with defaults filled in.
+func (e *Engine) Settings() config.Config { return e.settings }
+
+// Failed receives an error if the engine finds, after Start has returned, that
+// it cannot work. Call Stop then.
+func (e *Engine) Failed() <-chan error { return e.failed }
+
+func (e *Engine) fail(err error) {
+	e.mu.Lock()
+	e.trouble = err
+	e.mu.Unlock()
+	select {
+	case e.failed <- err:
+	default:
+	}
+}
+
+// Ready returns nil if the engine can work, and otherwise the reason.
+func (e *Engine) Ready() error {
+	e.mu.RLock()
+	phase, group, trouble := e.phase, e.actors, e.trouble
+	e.mu.RUnlock()
+	switch {
+	case phase == stopping:
+		return gantry.ErrStopping
+	case phase == built || phase == stopped:
+		return ErrNotRunning
+	case trouble != nil:
+		return trouble
+	default:
+		return group.Trouble()
+	}
+}
+
+// Snapshot is an engine's state at one moment.
+type Snapshot struct {
+	Name  string `json:"name"`
+	Ready bool   `json:"ready"`
+	// Reason says why the engine is not ready.
+	Reason string `json:"reason,omitempty"`
+	Activity
+}
+
+// The parts of a [Snapshot].
+type (
+	Activity    = actors.Snapshot
+	LaneStatus  = actors.LaneStatus
+	SlotStatus  = actors.SlotStatus
+	ActorStatus = actors.ActorStatus
+)
+
+// Snapshot returns the engine's state. Its lists are empty until the broker
+// has been reached.
+func (e *Engine) Snapshot() Snapshot {
+	snapshot := Snapshot{Name: e.settings.Name, Ready: true}
+	if err := e.Ready(); err != nil {
+		snapshot.Ready, snapshot.Reason = false, err.Error()
+	}
+	e.mu.RLock()
+	group := e.actors
+	e.mu.RUnlock()
+	if group == nil {
+		snapshot.Activity = Activity{Lanes: []LaneStatus{}, Slots: []SlotStatus{}, Actors: []ActorStatus{}}
+	} else {
+		snapshot.Activity = group.Snapshot()
+	}
+	return snapshot
+}
+
+func (e *Engine) lane(name string) (int, error) {
+	names := make([]string, len(e.settings.Lanes))
+	for i, lane := range e.settings.Lanes {
+		if lane.Name == name {
+			return i, nil
+		}
+		names[i] = lane.Name
+	}
+	return 0, fmt.Errorf("%w: %q; the lanes are %q", ErrUnknownLane, name, names)
+}

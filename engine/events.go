@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gantry/gantry"
+)
+
+const (
+	// maxBacklog is how far a subscriber may fall behind before it misses events.
+	maxBacklog = 1 << 16
+	// lastEventsWait keeps a stalled subscriber from stalling a stop.
+	lastEventsWait = 500 * time.Millisecond
+)
+
+// Subscribe has observe called with each event, in order, on a goroutine of
+// its own, until cancel is called or the engine has stopped. Subscribe before
+// Start to see every event. A subscriber that is 65,536 events behind misses
+// further ones; it never slows a job.
+func (e *Engine) Subscribe(observe func(gantry.Event)) (cancel func()) {
+	s := &subscriber{observe: observe}
+	e.events.mu.Lock()
+	defer e.events.mu.Unlock()
+	e.events.subscribers = append(e.events.subscribers, s)
+	return func() {
+		e.events.mu.Lock()
+		defer e.events.mu.Unlock()
+		s.backlog = nil
+		e.events.subscribers = slices.DeleteFunc(e.events.subscribers, func(other *subscriber) bool { return other == s })
+	}
+}
+
+type eventStream struct {
+	mu          sync.Mutex
+	subscribers []*subscriber
+}
+
+type subscriber struct {
+	observe func(gantry.Event)
+	backlog []gantry.Event
+	spare   []gantry.Event
+	// caughtUp is set while a goroutine works through the backlog, which closes it.
+	caughtUp chan struct{}
+}
+
+func (stream *eventStream) publish(events []gantry.Event) {
+	if len(events) == 0 {
+		return
+	}
+	stream.mu.Lock()
+	defer stream.mu.Unlock()
+	for _, s := range stream.subscribers {
+		s.backlog = append(s.backlog, events[:min(len(events), maxBacklog-len(s.backlog))]...)
+		if s.caughtUp == nil {
+			s.caughtUp = make(chan struct{})
+			go stream.feed(s)
+		}
+	}
+}
+
+func (stream *eventStream) feed(s *subscriber) {
+	for {
+		stream.mu.Lock()
+		events := s.backlog
+		if len(events) == 0 {
+			close(s.caughtUp)
+			s.caughtUp = nil
+			stream.mu.Unlock()
+			return
+		}
+		s.backlog, s.spare = s.spare[:0], events
+		stream.mu.Unlock()
+		for _, event := range events {
+			s.observe(event)
+		}
+	}
+}
+
+// close lets subscribers see the last events.
+func (stream *eventStream) close() {
+	stream.mu.Lock()
+	var busy []chan struct{}
+	for _, s := range stream.subscribers {
+		if s.caughtUp != nil {
+			busy = append(busy, s.caughtUp)
+		}
+	}
+	stream.subscribers = nil
+	stream.mu.Unlock()
+
+	deadline := time.NewTimer(lastEventsWait)
+	defer deadline.Stop()
+	for _, caughtUp := range busy {
+		select {
+		case <-caughtUp:
+		case <-deadline.C:
+			return
+		}
+	}
+}

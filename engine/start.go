@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/gantry/gantry/actors"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/broker/embedded"
+	"github.com/gantry/gantry/broker/rocketmq"
+)
+
+const (
+	// firstAnswerWait is how long Start waits to hear of a refusal.
+	firstAnswerWait  = 5 * time.Second
+	subscribeTimeout = 15 * time.Second
+	subscribeRepeat  = 500 * time.Millisecond
+)
+
+// Start opens the broker and begins to work. It returns an error for what only
+// a person can mend, such as a missing topic. A broker that is down is waited
+// for in the background, while [Engine.Ready] gives the reason. The engine
+// outlives ctx.
+func (e *Engine) Start(ctx context.Context) error {
+	e.transition.Lock()
+	defer e.transition.Unlock()
+	if e.currentPhase() != built {
+		return errors.New("an engine starts only once; make another with engine.New")
+	}
+	if closer, ok := e.handler.(io.Closer); ok && e.options.Handler == nil {
+		e.closers = append(e.closers, closer.Close)
+	}
+	e.Subscribe(newEventLog(e.logger).write)
+
+	opened, err := e.openBroker()
+	if err != nil {
+		return errors.Join(err, e.close())
+	}
+	e.mu.Lock()
+	e.phase, e.broker, e.trouble = connecting, opened, errors.New("waiting for the broker")
+	e.mu.Unlock()
+
+	var connectCtx context.Context
+	connectCtx, e.endConnecting = context.WithCancel(context.WithoutCancel(ctx))
+	answered := make(chan error, 1)
+	e.connector.Go(func() { e.connect(connectCtx, answered) })
+	select {
+	case err = <-answered:
+	case <-time.After(firstAnswerWait):
+	case <-ctx.Done():
+	}
+	if errors.Is(err, broker.ErrRefused) {
+		e.endConnecting()
+		e.connector.Wait()
+		return errors.Join(err, e.close())
+	}
+	return nil
+}
+
+func (e *Engine) currentPhase() phase {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.phase
+}
+
+func (e *Engine) openBroker() (opened broker.Broker, err error) {
+	switch {
+	case e.options.Broker != nil:
+		return e.options.Broker, nil
+	case e.settings.Broker != nil:
+		opened, err = rocketmq.New(*e.settings.Broker, e.logger)
+	default:
+		if err := e.lockDataDir(); err != nil {
+			return nil, err
+		}
+		opened, err = embedded.Open(filepath.Join(e.settings.DataDir, "broker.db"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	e.closers = append(e.closers, opened.Close)
+	return opened, nil
+}
+
+func (e *Engine) lockDataDir() error {
+	dir := e.settings.DataDir
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("cannot make the data folder; set data_dir to a place that can be written: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return fmt.Errorf("cannot lock the data folder; set data_dir to a place that can be written: %w", err)
+	}
+	if !locked {
+		return fmt.Errorf("the data folder %s is in use by another engine; stop that one, or give this one its own data_dir", dir)
+	}
+	e.closers = append(e.closers, lock.Unlock)
+	return nil
+}
+
+// connect subscribes every lane before any fetches, so that a bulk lane cannot
+// get ahead of an urgent one. It sends the first try's result to answered.
+func (e *Engine) connect(ctx context.Context, answered chan<- error) {
+	var subscriptions []broker.Subscription
+	for _, lane := range e.settings.Lanes {
+		subscriptions = append(subscriptions, broker.Subscription{Topic: lane.Topic, Group: lane.Group, Tag: lane.Filter.Tag, SQL: lane.Filter.SQL})
+	}
+	for first := true; ; first = false {
+		err := e.subscribe(ctx, subscriptions)
+		refused := errors.Is(err, broker.ErrRefused)
+		if refused {
+			e.fail(err)
+			if !first {
+				e.logger.Error("the broker refused", slog.Any("error", err))
+			}
+		} else if err != nil {
+			e.mu.Lock()
+			e.trouble = fmt.Errorf("waiting for the broker: %w", err)
+			e.mu.Unlock()
+		}
+		if first {
+			answered <- err
+		}
+		if err == nil || refused || ctx.Err() != nil {
+			return
+		}
+		if first {
+			e.logger.Warn("waiting for the broker", slog.Any("error", err))
+		}
+		select {
+		case <-time.After(subscribeRepeat):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscription) error {
+	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
+	defer cancel()
+	consumers, err := e.broker.Subscribe(ctx, subscriptions)
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.phase != connecting {
+		return nil
+	}
+	e.phase, e.trouble = working, nil
+	e.actors = actors.Start(actors.Options{
+		Settings: e.settings, Consumers: consumers, Handler: e.handler, Publish: e.events.publish,
+		Fail: func(err error) {
+			e.logger.Error("the engine has failed", slog.Any("error", err))
+			e.fail(err)
+		},
+	})
+	e.logger.Info("engine started", "lanes", len(e.settings.Lanes), "slots", e.settings.Slots)
+	return nil
+}

@@ -1,0 +1,125 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gantry/gantry"
+)
+
+const (
+	// streakLimit different jobs that fail in a row put the blame on the worker.
+	streakLimit      = 5
+	firstProbeWait   = 100 * time.Millisecond
+	longestProbeWait = 10 * time.Second
+)
+
+// breaker tells an unwell worker from a bad job, so that neither an outage
+// dead-letters good jobs nor one bad job blocks its lane.
+type breaker struct {
+	open    bool
+	probeAt time.Time
+	// probe is the number of the run that is probing, or 0.
+	probe  uint64
+	rounds int
+	// wantsAnother makes the next probe a job other than the most urgent.
+	wantsAnother bool
+	successes    uint64
+	// streak holds the attempts charged since the last success.
+	streak []Refund
+}
+
+// trial is one finished run.
+type trial struct {
+	seq     uint64
+	lane    int
+	record  *Record
+	start   uint64
+	alone   bool
+	outcome gantry.Outcome
+	wait    time.Duration
+}
+
+func (b *breaker) admits(now time.Time) bool {
+	return !b.open || (b.probe == 0 && !now.Before(b.probeAt))
+}
+
+func (b *breaker) started(run uint64) {
+	if b.open {
+		b.probe = run
+	}
+}
+
+func (b *breaker) strikesOf(seq uint64) int {
+	if i := b.find(seq); i >= 0 {
+		return b.streak[i].Attempts
+	}
+	return 0
+}
+
+func (b *breaker) find(seq uint64) int {
+	return slices.IndexFunc(b.streak, func(strike Refund) bool { return strike.Seq == seq })
+}
+
+// judge returns the outcome that counts: a failure becomes busy when the worker
+// is to blame, and busy becomes retry when the job is.
+func (b *breaker) judge(now time.Time, t trial) (gantry.Outcome, []Refund) {
+	probing := b.probe == t.start
+	if probing {
+		b.probe = 0
+	}
+	if t.outcome == gantry.OutcomeDone {
+		b.successes++
+		b.streak = b.streak[:0]
+		// A job that began before the trouble proves nothing about the present.
+		if probing {
+			*b = breaker{successes: b.successes}
+		}
+	}
+	if t.outcome != gantry.OutcomeRetry && t.outcome != gantry.OutcomeBusy {
+		return t.outcome, nil
+	}
+
+	othersSucceeded := t.record.lastTry != 0 && b.successes > t.record.successes
+	t.record.lastTry, t.record.successes = t.start, b.successes
+	switch {
+	// Beside other jobs, busy may only mean that the worker was full.
+	case othersSucceeded && (t.outcome == gantry.OutcomeRetry || t.alone):
+		t.record.guilty = true
+		return gantry.OutcomeRetry, nil
+	case t.outcome == gantry.OutcomeBusy || b.open:
+	case t.record.guilty:
+		return gantry.OutcomeRetry, nil
+	case b.find(t.seq) >= 0:
+		b.streak[b.find(t.seq)].Attempts++
+		return gantry.OutcomeRetry, nil
+	case len(b.streak) < streakLimit-1:
+		b.streak = append(b.streak, Refund{Seq: t.seq, Lane: t.lane, Attempts: 1})
+		return gantry.OutcomeRetry, nil
+	}
+
+	refunds := b.streak
+	b.streak = nil
+	b.postpone(now, probing, t.wait)
+	return gantry.OutcomeBusy, refunds
+}
+
+// postpone opens the breaker, or sets the time of its next probe.
+func (b *breaker) postpone(now time.Time, probing bool, asked time.Duration) {
+	var wait time.Duration
+	switch {
+	case !b.open:
+		b.open, wait = true, firstProbeWait
+	case probing && !b.wantsAnother && b.rounds%3 == 0:
+		// The other job goes straight after the most urgent one has failed, so
+		// that a recovery is almost always found by the most urgent.
+		b.wantsAnother = true
+	case probing:
+		b.wantsAnother = false
+		b.rounds++
+		wait = min(firstProbeWait<<min(b.rounds, 10), longestProbeWait)
+	}
+	if next := now.Add(max(wait, asked)); next.After(b.probeAt) {
+		b.probeAt = next
+	}
+}

@@ -1,0 +1,82 @@
+package schedule
+
+import "github.com/gantry/gantry/config"
+
+// maxCancels is how often one job is cancelled. After that it only yields, so
+// that a stream of urgent jobs cannot keep it from ending.
+const maxCancels = 3
+
+// Checkpoint reports whether the job in a slot should step aside now.
+//
+// The choice is made here and not when the urgent job arrives, so that of
+// several equal jobs the first to reach a checkpoint is the one that yields.
+func (s *Scheduler[W]) Checkpoint(slotIndex int) (yield bool) {
+	running := &s.slots[slotIndex]
+	if running.leaving {
+		return true
+	}
+	if !s.halted {
+		if s.settings.Preempt == config.PreemptNever {
+			return false
+		}
+		if s.unserved(running.job.Lane) <= s.stayingBelow(running.job.Lane) {
+			return false
+		}
+	}
+	running.leaving = true
+	s.leaving++
+	return true
+}
+
+// Cancel picks a running job whose context should be cancelled, if any should.
+func (s *Scheduler[W]) Cancel() (slotIndex int, ok bool) {
+	if s.settings.Preempt != config.PreemptCancel || s.halted || s.breaker.open {
+		return 0, false
+	}
+	for lane := len(s.lanes) - 1; lane > 0; lane-- {
+		if s.lanes[lane].running == 0 {
+			continue
+		}
+		if s.unserved(lane) <= 0 {
+			break
+		}
+		if slotIndex, ok = s.youngestCancellable(lane); ok {
+			s.slots[slotIndex].leaving = true
+			s.slots[slotIndex].job.Record.cancels++
+			s.leaving++
+			return slotIndex, true
+		}
+	}
+	return 0, false
+}
+
+// youngestCancellable picks the job that has the least work to lose.
+func (s *Scheduler[W]) youngestCancellable(lane int) (slotIndex int, ok bool) {
+	for i := range s.slots {
+		candidate := &s.slots[i]
+		if candidate.running && !candidate.leaving && candidate.job.Lane == lane &&
+			candidate.job.Record.cancels < maxCancels && (!ok || candidate.start > s.slots[slotIndex].start) {
+			slotIndex, ok = i, true
+		}
+	}
+	return slotIndex, ok
+}
+
+// unserved counts the jobs more urgent than lane that no slot is coming to.
+func (s *Scheduler[W]) unserved(lane int) int {
+	waiting := 0
+	for i := range lane {
+		waiting += s.lanes[i].queue.Len()
+	}
+	return waiting - s.leaving - len(s.free)
+}
+
+// stayingBelow counts the running jobs that should yield before lane's do.
+func (s *Scheduler[W]) stayingBelow(lane int) (count int) {
+	for i := range s.slots {
+		if other := &s.slots[i]; other.running && !other.leaving && other.job.Lane > lane {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,168 @@
+// Package messages defines what the actors say to each other. Programs that
+// embed Gantry do not need it.
+//
+//	Fetcher ── Fetched ──> Supervisor ── Offer ──> Parser
+//	        <── Credit ───            <── Started, Finished
+package messages
+
+import (
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/schedule"
+)
+
+// Message is any of the messages below, by pointer.
+type Message interface {
+	// IgnoreDeadLetterLogging keeps protoactor from logging a message, bodies
+	// and all, that reaches an actor after it has stopped.
+	IgnoreDeadLetterLogging()
+}
+
+type quiet struct{}
+
+func (quiet) IgnoreDeadLetterLogging() {}
+
+// Tick tells an actor that its timer has fired.
+type Tick struct{ quiet }
+
+// Flush ends each run of messages that a mailbox delivers, so that an actor
+// can act once on all of them.
+type Flush struct{ quiet }
+
+// Drain tells a fetcher or the parser to take on no more, and the supervisor
+// that they have stopped. Each closes Done once it has nothing under way.
+type Drain struct {
+	quiet
+	Done chan<- struct{}
+}
+
+// Credit tells a fetcher how many deliveries it may have received in all. A
+// running total, unlike a grant, is right whatever is in transit.
+type Credit struct {
+	quiet
+	Limit int64
+}
+
+// Polled brings a fetcher the answer to one of its polls.
+type Polled struct {
+	quiet
+	Poll  uint64
+	Batch broker.Batch
+	At    time.Time
+	Err   error
+}
+
+// Fetched brings the supervisor deliveries, or only a change of Expecting.
+type Fetched struct {
+	quiet
+	Lane       int
+	Deliveries []broker.Delivery
+	LeasedAt   time.Time
+	// Expecting is true while more of the lane's jobs may be on their way.
+	Expecting bool
+}
+
+// Answered brings the supervisor the results of broker calls.
+type Answered struct {
+	quiet
+	Lane    int
+	Answers []lifecycle.Answer
+}
+
+// Work is what the parser needs to run a job.
+type Work struct {
+	Message    *broker.Message
+	Attempt    int
+	Checkpoint []byte
+}
+
+// Job is a job in the parser's mailbox.
+type Job = schedule.Job[*Work]
+
+// Offer puts jobs into the lanes of the parser's mailbox. Expecting travels
+// with them, so that no bulk job starts between the two.
+type Offer struct {
+	quiet
+	Jobs      []Job
+	Expecting []bool
+}
+
+// Start is a job leaving the parser's mailbox, with the slot that it got.
+type Start struct {
+	quiet
+	Job  Job
+	Slot int
+}
+
+// Preempt tells the parser to cancel the job in a slot.
+type Preempt struct {
+	quiet
+	Slot int
+}
+
+// Abort tells the parser to cancel every running job.
+type Abort struct{ quiet }
+
+// RunID tells one run from all others, so that a late message harms none.
+type RunID struct {
+	Slot   int
+	Number uint64
+}
+
+// AtCheckpoint asks the parser whether a job should step aside. Reply has room
+// for the answer: nil, or the reason.
+type AtCheckpoint struct {
+	quiet
+	Run   RunID
+	Reply chan<- error
+}
+
+// Returned tells the parser that a handler has returned.
+type Returned struct {
+	quiet
+	Run           RunID
+	Ending        schedule.Ending
+	Error         string
+	Misconfigured bool
+	Checkpoint    []byte
+	At            time.Time
+	Took          time.Duration
+}
+
+// Probed tells the parser what a worker said when asked at At if it was idle.
+type Probed struct {
+	quiet
+	At   time.Time
+	Idle bool
+}
+
+// Started tells the supervisor that a job has a slot.
+type Started struct {
+	Seq  uint64
+	Slot int
+}
+
+// Finished tells the supervisor how a run ended.
+type Finished struct {
+	Run     lifecycle.Run
+	Refunds []schedule.Refund
+}
+
+// Step is one thing that the parser did. Exactly one of its pointers is set.
+type Step struct {
+	At       time.Time
+	Started  *Started
+	Finished *Finished
+	Event    *gantry.Event
+}
+
+// Report tells the supervisor what the parser has done, in order.
+type Report struct {
+	quiet
+	Steps []Step
+	// Halted is true once the parser starts no more jobs.
+	Halted bool
+}
