@@ -74,6 +74,9 @@ func (b *Broker) describeMistake(kind fault, about subject, said string) string 
 	case topicUnknown, topicMissing:
 		return fmt.Sprintf("topic %q does not exist; create it with `mqadmin updateTopic -n NAMESERVER -c CLUSTER -t %[1]s "+
 			"-a +message.type=NORMAL`, and allow the proxy 20 s to see it", about.topic)
+	case topicUntyped:
+		return fmt.Sprintf("topic %q does not exist, or has no message type; run `mqadmin updateTopic -n NAMESERVER -c CLUSTER -t %[1]s "+
+			"-a +message.type=NORMAL`, and allow the proxy 20 s to see it", about.topic)
 	case groupUnknown, groupMissing:
 		return fmt.Sprintf("group %q does not exist; create it with `mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s`", about.group)
 	case keyRejected:

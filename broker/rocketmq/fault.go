@@ -28,6 +28,8 @@ const (
 	// topicMissing and groupMissing are the broker's own word.
 	topicMissing
 	groupMissing
+	// topicUntyped means that the topic takes no sends, or does not exist.
+	topicUntyped
 	keyRejected
 	permissionDenied
 	badFilter
@@ -81,6 +83,8 @@ var faultsByText = []struct {
 	{[]string{"subscription group [", "does not exist"}, groupMissing},
 	{[]string{"topic[", "not exist"}, topicMissing},
 	{[]string{"NullPointerException", "LocalTopicRouteService"}, topicMissing},
+	// The proxy looks up a topic's type before its route.
+	{[]string{"expected type is UNSPECIFIED"}, topicUntyped},
 	{[]string{"no permission"}, permissionDenied},
 	{[]string{"message is forbidden"}, permissionDenied},
 	{[]string{"check signature failed"}, keyRejected},

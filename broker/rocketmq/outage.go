@@ -43,7 +43,7 @@ func (b *Broker) mayBeOutage(ctx context.Context, kind fault, about subject) boo
 	switch kind {
 	case topicUnknown:
 		return b.lookForBroker(ctx, about.topic) || b.outage.castsDoubt()
-	case groupUnknown:
+	case groupUnknown, topicUntyped:
 		b.lookForBroker(ctx, about.topic)
 		return b.outage.castsDoubt()
 	case keyRejected, permissionDenied:

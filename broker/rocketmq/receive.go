@@ -35,7 +35,10 @@ const (
 var (
 	pollDuration  = durationpb.New(pollTime)
 	leaseDuration = durationpb.New(broker.MinLease)
-	unparsable    = filter{v2.FilterType_SQL, "gantry_dry_run ("}
+	// unparsable is the dry run's filter. Take care: the parser ignores text
+	// after a whole expression, and what a filter does not match is skipped for
+	// good. A server that forgave this one would match everything, and lose nothing.
+	unparsable = filter{v2.FilterType_SQL, "(1 = 1"}
 )
 
 func (c *consumer) Receive(ctx context.Context, source string, limit int) (broker.Batch, error) {
