@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"time"
+
+	"github.com/gantry/gantry/internal/template"
 )
 
 // NoWait stands for "0s" in Drain, Retry.First and HTTP.Cooldown, where Go's
@@ -34,3 +37,16 @@ func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }
 
 // MarshalText hides the secret from JSON and YAML.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// String shows no secret. Without it, "%s" of a [Config] would print this block
+// through fmt's error path, which does not ask a [Secret] how to print.
+func (b Broker) String() string { return strings.Join(b.Endpoints, ",") }
+
+// String shows the method and the host, since the rest may hold a key.
+func (h HTTP) String() string {
+	address, err := template.ParseURL(h.URL)
+	if err != nil {
+		return h.Method + " (invalid URL)"
+	}
+	return h.Method + " " + address.Origin().String()
+}

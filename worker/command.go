@@ -16,8 +16,8 @@ import (
 	"syscall"
 
 	"github.com/gantry/gantry"
-	"github.com/gantry/gantry/worker/internal/procgroup"
 	"github.com/gantry/gantry/internal/template"
+	"github.com/gantry/gantry/worker/internal/procgroup"
 )
 
 // The exit statuses with a meaning, from sysexits.h.

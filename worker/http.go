@@ -92,4 +92,3 @@ func (w *httpWorker) unreached(ctx context.Context, err error) error {
 	}
 	return gantry.Busy(fmt.Errorf("cannot connect to the worker at %s: %w", w.name, withoutURL(err)))
 }
-
