@@ -1,0 +1,70 @@
+// Package server is an engine's HTTP API.
+package server
+
+import (
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/gantry/gantry/engine"
+)
+
+const bearerScheme = "token"
+
+// api holds what the routes share.
+type api struct {
+	engine *engine.Engine
+	guard  *guard
+	logger *slog.Logger
+}
+
+// New returns the API of an engine, guarded as the engine's Listen and Token
+// ask. It answers whether or not the engine runs. A nil logger means
+// [slog.Default].
+func New(e *engine.Engine, logger *slog.Logger) http.Handler {
+	if logger == nil {
+		logger = slog.Default()
+	}
+	a := &api{engine: e, guard: newGuard(e.Settings()), logger: logger}
+
+	mux := http.NewServeMux()
+	routes := humago.New(mux, humaConfig())
+	a.addJobRoutes(routes)
+	a.addStatusRoutes(routes)
+	mux.Handle("GET /openapi.json", specification(routes))
+	return a.guard.protect(withProblems(mux))
+}
+
+// humaConfig leaves out huma's documentation page, which loads scripts from the
+// network, and its schema links.
+func humaConfig() huma.Config {
+	settings := huma.DefaultConfig("Gantry", "1")
+	settings.OpenAPIPath, settings.DocsPath, settings.SchemasPath = "", "", ""
+	settings.CreateHooks = nil
+	// A misspelt parameter must not be taken as a wish for the default.
+	settings.RejectUnknownQueryParameters = true
+	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		bearerScheme: {Type: "http", Scheme: "bearer", Description: "Needed if the engine's settings have a token."},
+	}
+	return settings
+}
+
+func needsToken() []map[string][]string { return []map[string][]string{{bearerScheme: {}}} }
+
+// specification stands in for huma's handler, whose cache has a data race.
+func specification(routes huma.API) http.HandlerFunc {
+	encode := sync.OnceValues(func() ([]byte, error) { return json.Marshal(routes.OpenAPI()) })
+	return func(w http.ResponseWriter, _ *http.Request) {
+		document, err := encode()
+		if err != nil {
+			writeProblem(w, http.StatusInternalServerError, "cannot encode the specification: "+err.Error())
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(document)
+	}
+}
