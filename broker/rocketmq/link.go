@@ -42,10 +42,11 @@ func (b *Broker) register(ctx context.Context, clientID, group string, topics fi
 		if err = l.open(ctx, topics); err == nil {
 			return l, nil
 		}
-		l.drop(err)
 		if faultOf(err) != proxyAway {
+			l.close()
 			return nil, err
 		}
+		l.drop(err)
 		b.proxies.demote(chosen)
 		if tries == len(b.proxies.proxies) {
 			return nil, err
@@ -60,6 +61,9 @@ func (l *link) open(ctx context.Context, topics filters) error {
 	keep := context.AfterFunc(wait, func() { l.drop(wait.Err()) })
 	stream, reply, err := l.exchangeSettings(topics)
 	if !keep() {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		return &callError{fault: proxyAway, code: "Telemetry", text: "the proxy at " + l.proxy.address + " did not answer"}
 	}
 	if err != nil {

@@ -12,7 +12,43 @@ import (
 
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/internal/rocketmqtest"
+	"github.com/gantry/gantry/internal/rocketmqtest/official"
 )
+
+func officialSDK(t *testing.T, server *rocketmqtest.Server) {
+	subscription, client := newSubscription(t, server), connect(t, server.Settings())
+	sent := broker.Message{
+		Topic: subscription.Topic, Tag: "pdf", Keys: []string{"a", "b"},
+		Properties: map[string]string{"pages": "3"}, Body: []byte("document"),
+	}
+	assertSame := func(got broker.Delivery) {
+		got.ID, got.Born, got.Stored = "", time.Time{}, time.Time{}
+		assert.Equal(t, sent, got.Message)
+	}
+	producer, err := official.NewProducer(server.Endpoint(), sent.Topic)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, producer.Close()) }()
+	id, err := producer.Send(t.Context(), sent)
+	require.NoError(t, err)
+	got := listen(t, subscribe(t, client, subscription)).take(1)[0]
+	assert.Equal(t, id, got.ID)
+	assertSame(got)
+
+	// Enough for every queue, as the SDK asks only one broker at a time.
+	sent.Topic = server.NewTopic(t)
+	var ids []string
+	for range rocketmqtest.Queues * server.Options().Brokers {
+		ids = append(ids, send(t, client, sent))
+	}
+	consumer, err := official.NewConsumer(server.Endpoint(), sent.Topic, server.NewGroup(t))
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, consumer.Close()) }()
+	taken, err := consumer.Take(t.Context())
+	require.NoError(t, err)
+	require.NotEmpty(t, taken)
+	assert.Contains(t, ids, taken[0].ID)
+	assertSame(taken[0])
+}
 
 func compressedBodies(t *testing.T, server *rocketmqtest.Server) {
 	subscription, settings := newSubscription(t, server), server.Settings()

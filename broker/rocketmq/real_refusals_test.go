@@ -62,10 +62,7 @@ func badInput(t *testing.T, server *rocketmqtest.Server) {
 }
 
 // secured starts a server with access control that takes only TLS.
-func secured(t *testing.T, shared *rocketmqtest.Server) {
-	if !shared.Options().IsDefault() {
-		t.Skip("runs in the default flavour")
-	}
+func secured(t *testing.T) {
 	server := rocketmqtest.New(t, rocketmqtest.Options{
 		Mode: rocketmqtest.Cluster, TLS: true, User: &rocketmqtest.User{AccessKey: "admin", SecretKey: "admin-secret"},
 	})

@@ -4,12 +4,14 @@ package rocketmq_test
 
 import (
 	"context"
+	"os"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/broker/brokertest"
@@ -20,9 +22,10 @@ import (
 // patience bounds the wait for something that must happen.
 const patience = 90 * time.Second
 
-// TestRealServer runs its cases all at once, since they mostly wait. With
-// t.Parallel only as many would run as there are cores.
+func TestMain(m *testing.M) { os.Exit(rocketmqtest.Run(m)) }
+
 func TestRealServer(t *testing.T) {
+	running := goleak.IgnoreCurrent()
 	server := rocketmqtest.Shared(t)
 	together(t, server, map[string]func(*testing.T, *rocketmqtest.Server){
 		"Contract":               contract,
@@ -33,10 +36,19 @@ func TestRealServer(t *testing.T) {
 		"LargeAck":               largeAck,
 		"BadInput":               badInput,
 	})
-	// Last, as it takes the server away. The server of its own fills the wait.
-	together(t, server, map[string]func(*testing.T, *rocketmqtest.Server){"Restarts": restarts, "Secured": secured})
+	t.Run("Restarts", func(t *testing.T) { restarts(t, server) })
+	// The official SDK leaks goroutines, so it comes after this check.
+	goleak.VerifyNone(t, running)
+	t.Run("OfficialSDK", func(t *testing.T) { officialSDK(t, server) })
+
+	if server.Options().IsDefault() {
+		require.NoError(t, server.Stop())
+		t.Run("Secured", secured)
+	}
 }
 
+// together runs the cases all at once, since they mostly wait. With t.Parallel
+// only as many would run as there are cores.
 func together(t *testing.T, server *rocketmqtest.Server, cases map[string]func(*testing.T, *rocketmqtest.Server)) {
 	var running sync.WaitGroup
 	for name, run := range cases {
