@@ -105,11 +105,13 @@ var (
 
 func syntaxProblem(err error) *Problem {
 	cause := anchorName.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "anchor ")
-	problem := &Problem{Fix: "from this line on, check that the indentation is of spaces, " +
+	problem := &Problem{Fix: "here and below, check that the indentation is of spaces, " +
 		`and that values with ${NAME}, {{ }}, ": " or a leading symbol are in quotes`}
 	if match := syntaxLine.FindStringSubmatch(cause); match != nil {
 		problem.Line, _ = strconv.Atoi(match[1])
 		cause = cause[len(match[0]):]
+	} else if !strings.Contains(cause, "anchor") && !strings.Contains(cause, "control") {
+		problem.Line = 1 // The library names every line but the first.
 	}
 	problem.Cause = "not valid YAML: " + cause
 	return problem

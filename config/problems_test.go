@@ -23,6 +23,7 @@ func TestProblems(t *testing.T) {
 		{"slots: 1\nslots: 2", ":2: slots: the key is already set on line 1"},
 		{"slots: 1\n---\nslots: 2", ":2: a second YAML document"},
 		{"retry:\n\tfirst: 1s", ":2: not valid YAML"},
+		{"```yaml\nslots: 1", ":1: not valid YAML"},
 		{"token: *hunter2", "not valid YAML"},
 		{"token: !hunter2", "put the value in quotes"},
 		{"slots: 1\nname: \xbd\xe2", ":2: this is not UTF-8"},

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -32,11 +33,30 @@ func newClient(limit int) *http.Client {
 			DisableKeepAlives:   true,
 			MaxConnsPerHost:     limit,
 			Protocols:           &protocols,
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			DialContext:         dial,
 			TLSHandshakeTimeout: connectTimeout,
 			TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)},
 		},
 	}
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: connectTimeout}
+	connection, err := dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return answerFirst{connection}, nil
+}
+
+// answerFirst hides write errors. A server may refuse a large body and close
+// without reading it, and net/http would then report the broken pipe in place
+// of the answer. If there is no answer, reading fails as well.
+type answerFirst struct{ net.Conn }
+
+func (c answerFirst) Write(data []byte) (int, error) {
+	_, _ = c.Conn.Write(data)
+	return len(data), nil
 }
 
 // checkRedirect follows only redirects that repeat the same request on the same

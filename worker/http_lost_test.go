@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -43,6 +44,26 @@ func TestHTTPServerThatClosesUnannounced(t *testing.T) {
 	for range 200 {
 		_, err := handle(t, handler, "job")
 		require.NoError(t, err)
+	}
+}
+
+func TestHTTPServerThatClosesWithoutReadingTheBody(t *testing.T) {
+	body := strings.Repeat("x", 4<<20)
+	for answer, want := range map[string]gantry.Outcome{
+		"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n": gantry.OutcomeFail,
+		"": gantry.OutcomeUnknown,
+	} {
+		handler := calling(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			connection, _, err := http.NewResponseController(w).Hijack()
+			if assert.NoError(t, err) {
+				_, _ = io.WriteString(connection, answer)
+				_ = connection.Close()
+			}
+		}).URL)
+		for range 30 {
+			_, err := handle(t, handler, body)
+			assertOutcome(t, want, err)
+		}
 	}
 }
 
