@@ -47,9 +47,11 @@ type source struct {
 	// patience is how long the next poll holds back less urgent lanes; zero when
 	// the source is known to have no backlog.
 	patience time.Duration
-	answered bool
-	failure  error
-	retryAt  time.Time
+	// backlogged is true if the last answer was both prompt and full.
+	backlogged bool
+	answered   bool
+	failure    error
+	retryAt    time.Time
 }
 
 type poll struct {
@@ -81,12 +83,13 @@ func (f *fetcher) polled(answer *messages.Polled) {
 	from := asked.source
 	from.polls--
 	from.answered, from.failure = true, answer.Err
+	from.backlogged = answer.Batch.More && answer.At.Sub(asked.sent) < burstPatience
 	switch {
 	case answer.Err != nil:
 		from.patience, from.retryAt = backlogPatience, answer.At.Add(pollRepeat)
 	case !answer.Batch.More:
 		from.patience = 0
-	case answer.At.Sub(asked.sent) > backlogPatience && len(answer.Batch.Deliveries) == 1:
+	case answer.At.Sub(asked.sent) > backlogPatience/2 && len(answer.Batch.Deliveries) == 1 && asked.limit > 1:
 		from.patience = burstPatience
 	default:
 		from.patience = backlogPatience
@@ -153,7 +156,13 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 		// Every source gets a poll whatever the others have asked for, since the
 		// next message may land on any of them.
 		case from.polls == 0 && credit > 0:
-			unclaimed -= f.poll(now, name, from, min(credit, broker.MaxBatch))
+			limit := min(credit, broker.MaxBatch)
+			if !from.backlogged {
+				// An answer to a poll for one is always full, so a trickle would
+				// look like a backlog and keep less urgent lanes waiting.
+				limit = max(limit, 2)
+			}
+			unclaimed -= f.poll(now, name, from, limit)
 		case from.polls == 0:
 			from.patience = backlogPatience
 			unwatched = unwatched || from.failure == nil

@@ -24,20 +24,22 @@ type breaker struct {
 	rounds int
 	// wantsAnother makes the next probe a job other than the most urgent.
 	wantsAnother bool
-	successes    uint64
+	// lastSuccess is the number of the latest run that has succeeded.
+	lastSuccess uint64
 	// streak holds the attempts charged since the last success.
 	streak []Refund
 }
 
 // trial is one finished run.
 type trial struct {
-	seq     uint64
-	lane    int
-	record  *Record
-	start   uint64
-	alone   bool
-	outcome gantry.Outcome
-	wait    time.Duration
+	seq    uint64
+	lane   int
+	record *Record
+	// start is this run's number, and latest that of the newest run.
+	start, latest uint64
+	alone         bool
+	outcome       gantry.Outcome
+	wait          time.Duration
 }
 
 func (b *breaker) admits(now time.Time) bool {
@@ -69,19 +71,19 @@ func (b *breaker) judge(now time.Time, t trial) (gantry.Outcome, []Refund) {
 		b.probe = 0
 	}
 	if t.outcome == gantry.OutcomeDone {
-		b.successes++
+		b.lastSuccess = max(b.lastSuccess, t.start)
 		b.streak = b.streak[:0]
 		// A job that began before the trouble proves nothing about the present.
 		if probing {
-			*b = breaker{successes: b.successes}
+			*b = breaker{lastSuccess: b.lastSuccess}
 		}
 	}
 	if t.outcome != gantry.OutcomeRetry && t.outcome != gantry.OutcomeBusy {
 		return t.outcome, nil
 	}
 
-	othersSucceeded := t.record.lastTry != 0 && b.successes > t.record.successes
-	t.record.lastTry, t.record.successes = t.start, b.successes
+	othersSucceeded := t.record.lastTry != 0 && b.lastSuccess > t.record.lastTry
+	t.record.lastTry = t.latest
 	switch {
 	// Beside other jobs, busy may only mean that the worker was full.
 	case othersSucceeded && (t.outcome == gantry.OutcomeRetry || t.alone):

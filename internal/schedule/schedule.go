@@ -33,9 +33,8 @@ type Job[W any] struct {
 // job is offered again.
 type Record struct {
 	cancels int
-	// lastTry numbers the job's last failed run, and successes is how many jobs
-	// had succeeded by then.
-	lastTry, successes uint64
+	// lastTry is the number of the newest run when this job last failed.
+	lastTry uint64
 	// guilty is set once the job has failed on a worker that served others.
 	guilty bool
 }
@@ -202,7 +201,7 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 
 	wasOpen := s.breaker.open
 	verdict.Outcome, verdict.Refunds = s.breaker.judge(now, trial{
-		seq: ended.job.Seq, lane: ended.job.Lane, record: &verdict.Job.Record, start: ended.start,
+		seq: ended.job.Seq, lane: ended.job.Lane, record: &verdict.Job.Record, start: ended.start, latest: s.starts,
 		alone: ended.alone && ended.start == s.starts, outcome: verdict.Outcome, wait: ending.Wait,
 	})
 	verdict.BreakerOpened, verdict.BreakerClosed = s.breaker.open && !wasOpen, wasOpen && !s.breaker.open
