@@ -24,7 +24,7 @@ import (
 
 const (
 	serverVariable = "GANTRY_SERVER"
-	tokenVariable  = "GANTRY_TOKEN" //nolint:gosec // The variable's name, not a token.
+	tokenVariable  = "GANTRY_TOKEN"
 
 	callTimeout = 2 * time.Minute
 	maxAnswer   = 1 << 20
