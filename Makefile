@@ -1,0 +1,73 @@
+SHELL := /usr/bin/env bash -euo pipefail
+.DEFAULT_GOAL := help
+# Two sets of RocketMQ servers at once would starve each other.
+.NOTPARALLEL:
+.PHONY: help build demo test test-race test-all test-rocketmq bench lint jars tools
+
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+MODULES := . bench
+CROSS_TARGETS := darwin/arm64 windows/amd64
+
+# A flavour of RocketMQ is VERSION/MODE/BROKERS.
+FLAVOURS := 5.5.1/local/1 5.5.1/cluster/2 5.3.3/local/1
+PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir=bench '^//go:build (.* )?rocketmq( |$$)' .)))
+
+# RocketMQ listens on every interface, so it gets a network of its own where the system grants one.
+# Nothing can be downloaded in there.
+define choose_network
+isolate='scripts/rocketmq isolate'; \
+$$isolate true || { isolate=; echo 'No network namespace: RocketMQ will listen on every interface.' >&2; }
+endef
+
+# Only the command line sets it, and not a stray variable in the environment.
+DIR :=
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/gantry
+	go build -o bin/ ./cmd/gantry
+
+demo: export DEMO_DIR = $(value DIR)
+demo: ## Watch an urgent PDF overtake bulk ones; DIR=folder uses your own files
+	@go run ./examples/pdftext -dir "$$DEMO_DIR"
+
+test: ## Run the tests that need only Go
+	go test ./...
+
+test-race: ## Run them under the race detector, which needs a C compiler
+	go test -race ./...
+
+test-all: test test-rocketmq ## Run test and test-rocketmq
+
+test-rocketmq: jars ## Test on real RocketMQ (Linux; .ci/run lists what it needs); FLAVOURS and PACKAGES narrow it
+	@go list -deps -test -tags rocketmq ./... >/dev/null
+	@status=0; for flavour in $(FLAVOURS); do \
+		IFS=/ read -r RMQ_VERSION RMQ_MODE RMQ_BROKERS <<<"$$flavour"; export RMQ_VERSION RMQ_MODE RMQ_BROKERS; \
+		echo "RocketMQ $$RMQ_VERSION, $$RMQ_MODE mode, brokers: $$RMQ_BROKERS"; \
+		$(choose_network); \
+		$$isolate go test -tags rocketmq -count 1 -p 1 -parallel 64 -timeout 20m $(PACKAGES) || status=1; \
+	done; exit $$status
+
+bench: ## Compare Gantry with the official SDK's consumers on real RocketMQ; ARGS passes flags
+	@go -C bench list -deps . >/dev/null
+	@scripts/rocketmq fetch
+	@$(choose_network); $$isolate go -C bench run . $(ARGS)
+
+lint: tools ## Check format, go.mod, go vet, golangci-lint, and the builds for macOS and Windows
+	@echo gofmt; unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "Run gofmt -w on:" $$unformatted >&2; exit 1; }
+	@for module in $(MODULES); do \
+		echo "go mod tidy -diff in $$module"; go -C $$module mod tidy -diff; \
+		echo "go vet in $$module"; go -C $$module vet -tags rocketmq ./...; \
+		echo "golangci-lint in $$module"; (cd $$module && "$(GOLANGCI)" run --config "$(CURDIR)/.golangci.yaml" ./...); \
+	done
+	@for target in $(CROSS_TARGETS); do \
+		echo "go build for $$target"; GOOS=$${target%/*} GOARCH=$${target#*/} go build ./...; \
+	done
+
+jars: ## Download RocketMQ
+	@for flavour in $(FLAVOURS); do RMQ_VERSION=$${flavour%%/*} scripts/rocketmq fetch; done
+
+tools: ## Install the pinned golangci-lint under bin/
+	@[ -x "$(GOLANGCI)" ] || GOBIN="$$(dirname "$(GOLANGCI)")" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
