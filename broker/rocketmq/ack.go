@@ -11,9 +11,10 @@ import (
 	"github.com/gantry/gantry/broker"
 )
 
-var (
-	// ackSize bounds one request. The proxy works through it on one thread.
-	ackSize = 128
+const (
+	// ackSize bounds one request. Hundreds at once are faster than dozens, but
+	// the proxy queues each entry, and its queue holds 10,000 for all clients.
+	ackSize = 256
 	// ackCalls bounds the requests that one Ack has open.
 	ackCalls = 4
 )

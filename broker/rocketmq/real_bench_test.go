@@ -31,6 +31,7 @@ func BenchmarkDrain(b *testing.B) {
 		})
 	}
 	work.Wait()
+	require.False(b, b.Failed(), "the backlog is incomplete")
 
 	b.ReportAllocs()
 	for b.Loop() {
