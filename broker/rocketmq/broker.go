@@ -42,7 +42,7 @@ type Broker struct {
 	producerID string
 
 	// life ends when Close begins.
-	life  context.Context
+	life  context.Context //nolint:containedctx // It is the lifetime of the client, not of a call.
 	end   context.CancelFunc
 	close func() error
 

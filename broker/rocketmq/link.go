@@ -25,7 +25,7 @@ type link struct {
 	maxAttempts int
 
 	// alive ends when the link is of no more use, and its cause says why.
-	alive    context.Context
+	alive    context.Context //nolint:containedctx // It is the lifetime of the stream, not of a call.
 	drop     context.CancelCauseFunc
 	watchers sync.WaitGroup
 }

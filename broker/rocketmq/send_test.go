@@ -3,7 +3,7 @@ package rocketmq_test
 import (
 	"context"
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // RocketMQ signs with HMAC-SHA1.
+	"crypto/sha1"
 	"fmt"
 	"testing"
 	"time"

@@ -39,7 +39,7 @@ func startKeeper(dir string, environment []string) (*keeper, error) {
 		return nil, err
 	}
 	// In a session of its own it survives a signal to our process group, and cleans up.
-	process := exec.Command("setsid", "--wait", "bash", "-c", keeperLoop, script, dir)
+	process := exec.Command("setsid", "--wait", "bash", "-c", keeperLoop, script, dir) //nolint:gosec // The script is the project's own.
 	process.Env = environment
 	commands, err := process.StdinPipe()
 	if err != nil {
