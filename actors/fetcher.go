@@ -18,10 +18,17 @@ const (
 	// burstPatience applies after a poll that had waited: its source was empty a
 	// moment ago, so only the rest of a burst can follow.
 	burstPatience = 25 * time.Millisecond
+	// parkingTime is how long a poll needs to be parked at the broker.
+	parkingTime = 20 * time.Millisecond
+	// proofOfLife is longer than a poll takes to fail when the proxy is down.
+	proofOfLife = 3 * time.Second
 
 	maxPollsPerSource = 8
-	pollRepeat        = 250 * time.Millisecond
-	sourceRefresh     = 5 * time.Second
+	// An answer to a poll for one is always full, so a trickle would look like a
+	// backlog and keep less urgent lanes waiting.
+	leastIdleLimit = 2
+	pollRepeat     = 250 * time.Millisecond
+	sourceRefresh  = 5 * time.Second
 )
 
 // fetcher keeps a poll open at each source of its lane while it has credit.
@@ -94,9 +101,23 @@ func (f *fetcher) polled(answer *messages.Polled) {
 	default:
 		from.patience = backlogPatience
 	}
+	if answer.Err == nil && answer.Batch.More {
+		f.expectRest(from, answer.At.Add(from.patience))
+	}
 	if deliveries := answer.Batch.Deliveries; len(deliveries) > 0 {
 		f.received += int64(len(deliveries))
 		f.fetched = append(f.fetched, &messages.Fetched{Lane: f.lane, Deliveries: deliveries, LeasedAt: answer.At, Expecting: true})
+	}
+}
+
+// expectRest holds back less urgent lanes for the polls that are already open,
+// since the rest of a backlog goes to those.
+func (f *fetcher) expectRest(from *source, until time.Time) {
+	for number, open := range f.polls {
+		if open.source == from && open.expectedUntil.Before(until) {
+			open.expectedUntil = until
+			f.polls[number] = open
+		}
 	}
 }
 
@@ -143,7 +164,7 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 			from = &source{patience: backlogPatience}
 			f.sources[name] = from
 		}
-		if from.failure != nil && from.polls > 0 && f.quietSince(from, now.Add(-time.Second)) {
+		if from.failure != nil && from.polls > 0 && f.quietSince(from, now.Add(-proofOfLife)) {
 			from.failure = nil
 		}
 		if from.failure != nil {
@@ -158,22 +179,53 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 		case from.polls == 0 && credit > 0:
 			limit := min(credit, broker.MaxBatch)
 			if !from.backlogged {
-				// An answer to a poll for one is always full, so a trickle would
-				// look like a backlog and keep less urgent lanes waiting.
-				limit = max(limit, 2)
+				limit = max(limit, leastIdleLimit)
 			}
-			unclaimed -= f.poll(now, name, from, limit)
+			unclaimed -= f.poll(now, name, from, limit, from.patience)
 		case from.polls == 0:
 			from.patience = backlogPatience
 			unwatched = unwatched || from.failure == nil
 		}
 		for from.failure == nil && from.answered && from.patience > 0 && from.polls < maxPollsPerSource && unclaimed >= broker.MaxBatch {
-			unclaimed -= f.poll(now, name, from, broker.MaxBatch)
+			unclaimed -= f.poll(now, name, from, broker.MaxBatch, from.patience)
+		}
+		if from.failure == nil && credit > 0 && f.needsCover(now, from) {
+			unclaimed -= f.poll(now, name, from, leastIdleLimit, 0)
 		}
 	}
 	f.report(trouble)
 	f.wakeAt(now.Add(sourceRefresh))
 	return unwatched
+}
+
+// needsCover reports whether to add a poll that starts clearly after the open ones.
+// RocketMQ wakes nobody for a message that lands after a poll has looked and before
+// it is parked, so that message would wait for seconds, until the poll ends. Of two
+// staggered polls, the first is woken or the second finds it.
+func (f *fetcher) needsCover(now time.Time, from *source) bool {
+	first, last := now, time.Time{}
+	for _, open := range f.polls {
+		if open.source != from {
+			continue
+		}
+		if open.sent.Before(first) {
+			first = open.sent
+		}
+		if open.sent.After(last) {
+			last = open.sent
+		}
+	}
+	if last.Sub(first) >= parkingTime {
+		return false
+	}
+	// Where a backlog is likely the answer is probably just slow, and a second
+	// poll would fetch beyond the credit.
+	due := last.Add(max(parkingTime, from.patience/2))
+	if now.Before(due) {
+		f.wakeAt(due)
+		return false
+	}
+	return true
 }
 
 // quietSince reports whether a poll has been open since then without failing,
@@ -187,13 +239,13 @@ func (f *fetcher) quietSince(from *source, then time.Time) bool {
 	return false
 }
 
-func (f *fetcher) poll(now time.Time, name string, from *source, limit int) int {
+func (f *fetcher) poll(now time.Time, name string, from *source, limit int, patience time.Duration) int {
 	f.lastPoll++
 	number, first := f.lastPoll, !from.answered
 	open := poll{source: from, limit: limit, sent: now}
 	// A source that keeps failing must not keep other lanes waiting.
 	if from.failure == nil {
-		open.expectedUntil = now.Add(from.patience)
+		open.expectedUntil = now.Add(patience)
 	}
 	f.polls[number] = open
 	from.polls++
