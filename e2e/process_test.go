@@ -1,0 +1,143 @@
+//go:build rocketmq
+
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+var buildBinary = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(buildDir, "gantry")
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "../cmd/gantry").CombinedOutput(); err != nil { //nolint:noctx // No one test owns the build.
+		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
+	}
+	return path, nil
+})
+
+// binaryPath builds the gantry binary, once for all tests.
+func binaryPath(t *testing.T) string {
+	t.Helper()
+	path, err := buildBinary()
+	require.NoError(t, err)
+	return path
+}
+
+// settingsFile writes the scene's broker and lanes, a data folder and a free
+// port to a file, followed by more YAML.
+func (s *scene) settingsFile(more string) string {
+	s.t.Helper()
+	dir := s.t.TempDir()
+	text := fmt.Sprintf(`broker: {endpoints: [%q]}
+data_dir: %q
+listen: 127.0.0.1:0
+lanes:
+  - {name: urgent, topic: %q, group: %q}
+  - {name: bulk, topic: %q, group: %q}
+%s
+`, s.server.Endpoint(), filepath.Join(dir, "data"), s.urgent.Topic, s.urgent.Group, s.bulk.Topic, s.bulk.Group, more)
+	path := filepath.Join(dir, "gantry.yaml")
+	require.NoError(s.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// process is a running gantry binary.
+type process struct {
+	t       *testing.T
+	command *exec.Cmd
+	log     journal[string]
+	exited  chan struct{}
+}
+
+// launch starts the binary. It is killed when the test ends.
+func launch(t *testing.T, arguments ...string) *process {
+	t.Helper()
+	p := &process{t: t, command: exec.CommandContext(t.Context(), binaryPath(t), arguments...), exited: make(chan struct{})}
+	stderr, err := p.command.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, p.command.Start())
+	go func() {
+		defer close(p.exited)
+		for lines := bufio.NewScanner(stderr); lines.Scan(); {
+			p.log.add(lines.Text())
+		}
+		_ = p.command.Wait() // wait reports the status
+	}()
+	t.Cleanup(func() {
+		<-p.exited
+		if t.Failed() {
+			t.Logf("the log of gantry %s:\n%s", strings.Join(arguments, " "), p.stderr())
+		}
+	})
+	return p
+}
+
+func (p *process) stderr() string { return strings.Join(p.log.all(), "\n") }
+
+// awaitLog returns the first line that holds the text.
+func (p *process) awaitLog(text string) string {
+	p.t.Helper()
+	return p.log.await(p.t, "the log line "+text, 1, func(line string) bool { return strings.Contains(line, text) })[0]
+}
+
+// url is the address of the API.
+func (p *process) url() string {
+	p.t.Helper()
+	var line struct{ URL string }
+	require.NoError(p.t, json.Unmarshal([]byte(p.awaitLog("serving the API")), &line))
+	return line.URL
+}
+
+// probe returns the status of a GET, or 0 if there is no answer.
+func (p *process) probe(path string) int {
+	p.t.Helper()
+	request, err := http.NewRequestWithContext(p.t.Context(), http.MethodGet, p.url()+path, nil)
+	require.NoError(p.t, err)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0
+	}
+	_ = response.Body.Close()
+	return response.StatusCode
+}
+
+func (p *process) awaitReadiness(status int) {
+	p.t.Helper()
+	p.awaitLog("serving the API")
+	eventually(p.t, fmt.Sprint("/readyz to answer ", status), func() bool { return p.probe("/readyz") == status })
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	p.t.Helper()
+	require.NoError(p.t, p.command.Process.Signal(signal))
+}
+
+// kill ends the process as a crash would.
+func (p *process) kill() {
+	p.t.Helper()
+	p.signal(syscall.SIGKILL)
+	p.wait()
+}
+
+// wait returns the exit status.
+func (p *process) wait() int {
+	p.t.Helper()
+	select {
+	case <-p.exited:
+	case <-time.After(patience):
+		require.FailNow(p.t, "gantry did not exit")
+	}
+	return p.command.ProcessState.ExitCode()
+}
