@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/broker/rocketmq"
+	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/engine"
+)
+
+func consumeWithGantry(ctx context.Context, l *lab, from broker.Subscription, count *tally) (stop func(), err error) {
+	return l.startEngine(ctx, l.slots, from, count.acknowledged, func(context.Context, *gantry.Job) error {
+		count.handle()
+		return nil
+	})
+}
+
+// startEngine runs the default two lanes: an urgent one that stays empty, and a
+// bulk one on the subscription. It tells acknowledged of each accepted acknowledgement.
+func (l *lab) startEngine(
+	ctx context.Context, slots int, from broker.Subscription, acknowledged func(id string), handler gantry.HandlerFunc,
+) (stop func(), err error) {
+	urgent := config.Lane{Name: "urgent"}
+	if urgent.Topic, err = l.newTopic(); err != nil {
+		return nil, err
+	}
+	if urgent.Group, err = l.newGroup(); err != nil {
+		return nil, err
+	}
+	settings, err := config.Config{
+		Broker: new(l.server.Settings()), Slots: slots,
+		Lanes: []config.Lane{urgent, {Name: "bulk", Topic: from.Topic, Group: from.Group}},
+	}.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	driver, err := rocketmq.New(*settings.Broker, l.logger)
+	if err != nil {
+		return nil, err
+	}
+	e, err := engine.New(settings, engine.Options{Handler: handler, Logger: l.logger, Broker: ackWatcher{driver, acknowledged}})
+	if err == nil {
+		err = e.Start(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, driver.Close())
+	}
+	return func() {
+		_ = e.Stop(ctx) // the measurement is over
+		_ = driver.Close()
+	}, nil
+}
+
+// ackWatcher sees acknowledgements, for which the engine has no event.
+type ackWatcher struct {
+	broker.Broker
+	acknowledged func(id string)
+}
+
+func (w ackWatcher) Subscribe(ctx context.Context, subscriptions []broker.Subscription) ([]broker.Consumer, error) {
+	consumers, err := w.Broker.Subscribe(ctx, subscriptions)
+	for i, consumer := range consumers {
+		consumers[i] = watchedConsumer{consumer, w.acknowledged}
+	}
+	return consumers, err
+}
+
+type watchedConsumer struct {
+	broker.Consumer
+	acknowledged func(id string)
+}
+
+func (c watchedConsumer) Ack(ctx context.Context, receipts []broker.Receipt) []error {
+	failures := c.Consumer.Ack(ctx, receipts)
+	for i := range receipts {
+		if failures == nil || failures[i] == nil {
+			c.acknowledged(receipts[i].MessageID)
+		}
+	}
+	return failures
+}

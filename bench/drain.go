@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/gantry/gantry/broker"
+)
+
+const (
+	// drainWarmUps is how many rounds the broker's JVM gets to compile its hot paths.
+	drainWarmUps = 2
+	drainTarget  = 2.0
+)
+
+// contender is a consumer in the drain scenario.
+type contender struct {
+	name string
+	// start begins to consume, and returns how to stop.
+	start            func(context.Context, *lab, broker.Subscription, *tally) (stop func(), err error)
+	official, gantry bool
+
+	rates     []float64
+	cpuPerJob []time.Duration
+}
+
+// measureDrain times each consumer on the same backlog, with a no-op handler.
+func measureDrain(ctx context.Context, l *lab) ([]row, error) {
+	contenders := []*contender{
+		{name: fmt.Sprintf("Gantry, %d slots", l.slots), start: consumeWithGantry, gantry: true},
+		{name: "official SimpleConsumer", start: consumeWithSimpleConsumer, official: true},
+		{name: "official PushConsumer", start: consumeWithPushConsumer, official: true},
+		{name: "bare stubs", start: consumeWithStubs},
+	}
+	for round := range drainWarmUps + l.rounds {
+		// The broker goes on working for a consumer after its round, so the order
+		// changes: nobody always follows the same one.
+		for _, index := range rand.Perm(len(contenders)) { //nolint:gosec // The order is no secret.
+			c := contenders[index]
+			result, err := l.drain(ctx, c)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", c.name, err)
+			}
+			label := "warm-up"
+			if round >= drainWarmUps {
+				label = fmt.Sprint("round ", round-drainWarmUps+1)
+				c.rates, c.cpuPerJob = append(c.rates, result.jobsPerSecond), append(c.cpuPerJob, result.cpuPerJob)
+			}
+			log.Printf("drain, %s: %s, %.0f jobs/s", label, c.name, result.jobsPerSecond)
+		}
+	}
+	return drainRows(contenders), nil
+}
+
+func (l *lab) drain(ctx context.Context, c *contender) (drained, error) {
+	from, err := l.backlog(ctx)
+	if err != nil {
+		return drained{}, err
+	}
+	count := newTally(l.messages)
+	runtime.GC() // nobody pays for the last one's garbage
+	stop, err := c.start(ctx, l, from, count)
+	if err != nil {
+		return drained{}, err
+	}
+	defer l.stopping.Go(stop)
+	return count.wait(ctx)
+}
+
+func drainRows(contenders []*contender) (rows []row) {
+	var bestOfficial float64
+	for _, c := range contenders {
+		if c.official {
+			bestOfficial = max(bestOfficial, median(c.rates))
+		}
+	}
+	for _, c := range contenders {
+		ratio := median(c.rates) / bestOfficial
+		r := row{
+			subject:   c.name,
+			median:    fmt.Sprintf("%.0f jobs/s", median(c.rates)),
+			spread:    fmt.Sprintf("%.0f to %.0f", slices.Min(c.rates), slices.Max(c.rates)),
+			cpuPerJob: short(median(c.cpuPerJob)),
+			ratio:     fmt.Sprintf("%.2fx", ratio),
+		}
+		if c.gantry {
+			r.target = verdict(fmt.Sprintf("at least %gx", drainTarget), ratio >= drainTarget)
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}

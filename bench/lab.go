@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/internal/rocketmqtest"
+	"github.com/gantry/gantry/internal/rocketmqtest/official"
+)
+
+const (
+	bodySize = 1 << 10
+	senders  = 32
+	// roundTimeout ends a round that would never finish.
+	roundTimeout = 3 * time.Minute
+)
+
+// lab is the server, and what the scenarios share on it.
+type lab struct {
+	options
+	server *rocketmqtest.Server
+	// logger does the work of the binary's default one, and drops the lines.
+	logger *slog.Logger
+	// stopping tracks consumers that wait for their last, empty polls.
+	stopping sync.WaitGroup
+
+	names        int
+	backlogTopic string
+}
+
+func openLab(chosen options) (*lab, error) {
+	server, err := rocketmqtest.Start(chosen.server)
+	if err != nil {
+		return nil, err
+	}
+	interceptSDK()
+	return &lab{options: chosen, server: server, logger: slog.New(slog.NewJSONHandler(io.Discard, nil))}, nil //nolint:sloglint // Formatting the lines is part of the cost.
+}
+
+func (l *lab) close() error {
+	l.stopping.Wait()
+	return l.server.Stop()
+}
+
+func (l *lab) newTopic() (string, error) {
+	name := l.newName("topic")
+	return name, l.server.CreateTopic(name, rocketmqtest.Queues)
+}
+
+func (l *lab) newGroup() (string, error) {
+	name := l.newName("group")
+	return name, l.server.CreateGroup(name, rocketmqtest.Retries)
+}
+
+func (l *lab) newName(kind string) string {
+	l.names++
+	return fmt.Sprintf("%s-%d", kind, l.names)
+}
+
+// backlog returns a new group and a topic that holds l.messages for it. The
+// topic is filled once, so that every consumer reads the very same messages.
+func (l *lab) backlog(ctx context.Context) (subscription broker.Subscription, err error) {
+	if l.backlogTopic == "" {
+		if l.backlogTopic, err = l.newTopic(); err == nil {
+			err = l.fill(ctx, l.backlogTopic)
+		}
+		if err != nil {
+			return subscription, err
+		}
+	}
+	subscription.Topic = l.backlogTopic
+	subscription.Group, err = l.newGroup()
+	return subscription, err
+}
+
+func (l *lab) fill(ctx context.Context, topic string) error {
+	log.Printf("sending %d messages", l.messages)
+	producer, err := official.NewProducer(l.server.Endpoint(), topic)
+	if err != nil {
+		return err
+	}
+	sending, ctx := errgroup.WithContext(ctx)
+	sending.SetLimit(senders)
+	for sent := 0; sent < l.messages && ctx.Err() == nil; sent++ {
+		sending.Go(func() error {
+			_, err := producer.Send(ctx, newMessage(topic))
+			return err
+		})
+	}
+	return errors.Join(sending.Wait(), producer.Close())
+}
+
+func newMessage(topic string) broker.Message {
+	body := make([]byte, bodySize)
+	rand.Read(body)
+	return broker.Message{Topic: topic, Body: body}
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/gantry/gantry/internal/rocketmqtest"
+)
+
+// cpuTime is what this process has used so far. The broker's is not part of it.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for wrong arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func loadAverage() string { return findInFile("/proc/loadavg", `^(\S+)`) }
+
+func describeSetup(server rocketmqtest.Options, loadBefore string) string {
+	return fmt.Sprintf("RocketMQ %s, %s mode, %d broker(s); %s; %d cores of %s; load %s before the start",
+		server.Version, server.Mode, server.Brokers, runtime.Version(),
+		runtime.NumCPU(), findInFile("/proc/cpuinfo", `model name\s*: (.+)`), loadBefore)
+}
+
+func findInFile(path, pattern string) string {
+	text, _ := os.ReadFile(path) //nolint:gosec // The paths are constants.
+	if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+		return string(match[1])
+	}
+	return "unknown"
+}

@@ -1,0 +1,136 @@
+// Bench measures Gantry beside the official Go SDK on a real RocketMQ that it
+// starts itself. docs/benchmarks.md has the method and the figures.
+//
+//	../scripts/rocketmq isolate go run . -scenarios drain,gap,idle
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"runtime/pprof"
+	"slices"
+	"strings"
+
+	"github.com/gantry/gantry/internal/rocketmqtest"
+)
+
+// scenario is one measurement. Each has a file of its own.
+type scenario struct {
+	name    string
+	measure func(context.Context, *lab) ([]row, error)
+}
+
+var scenarios = []scenario{
+	{"drain", measureDrain},
+	{"gap", measureGap},
+	{"idle", measureIdle},
+}
+
+// options are the command line.
+type options struct {
+	scenarios               []scenario
+	server                  rocketmqtest.Options
+	rounds, messages, slots int
+	profile                 string
+}
+
+func main() {
+	log.SetFlags(0)
+	chosen, err := parseOptions()
+	if err != nil {
+		log.Print("bench: ", err)
+		os.Exit(2)
+	}
+	if err := run(chosen); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func parseOptions() (options, error) {
+	var (
+		o     options
+		known []string
+	)
+	for _, s := range scenarios {
+		known = append(known, s.name)
+	}
+	names := flag.String("scenarios", strings.Join(known, ","), "the scenarios to run, separated by commas")
+	flag.IntVar(&o.rounds, "rounds", 5, "measured rounds, after the warm-up")
+	flag.IntVar(&o.messages, "messages", 50_000, "the size of the backlog in drain and gap")
+	flag.IntVar(&o.slots, "slots", 64, "Gantry's slots in drain")
+	flag.StringVar(&o.server.Version, "version", "5.5.1", "the RocketMQ release")
+	flag.IntVar(&o.server.Brokers, "brokers", 1, "the number of brokers; more than one means cluster mode")
+	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile to this `file`")
+	flag.Parse()
+
+	switch {
+	case flag.NArg() > 0:
+		return o, fmt.Errorf("unexpected %q; choose scenarios with -scenarios", flag.Arg(0))
+	case o.rounds < 1 || o.slots < 1 || o.server.Brokers < 1:
+		return o, errors.New("-rounds, -slots and -brokers must be 1 or more")
+	case o.messages < 1000:
+		return o, errors.New("-messages must be 1000 or more")
+	case o.server.Brokers > 1:
+		o.server.Mode = rocketmqtest.Cluster
+	}
+	for name := range strings.SplitSeq(*names, ",") {
+		index := slices.Index(known, name)
+		if index < 0 {
+			return o, fmt.Errorf("no scenario is called %q; choose from %s", name, strings.Join(known, ", "))
+		}
+		o.scenarios = append(o.scenarios, scenarios[index])
+	}
+	return o, nil
+}
+
+func run(chosen options) (err error) {
+	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer cancel()
+	loadBefore := loadAverage()
+	log.Print("starting RocketMQ")
+	l, err := openLab(chosen)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.close()) }()
+	if chosen.profile != "" {
+		stop, err := startProfile(chosen.profile)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+
+	var rows []row
+	for _, s := range chosen.scenarios {
+		measured, err := s.measure(ctx, l)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		for _, r := range measured {
+			r.scenario = s.name
+			rows = append(rows, r)
+		}
+	}
+	fmt.Printf("\n%s\n\n", describeSetup(l.server.Options(), loadBefore))
+	return printTable(os.Stdout, rows)
+}
+
+func startProfile(path string) (stop func(), err error) {
+	file, err := os.Create(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		_ = file.Close()
+	}, nil
+}
