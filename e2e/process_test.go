@@ -21,7 +21,7 @@ import (
 
 var buildBinary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(buildDir, "gantry")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "../cmd/gantry").CombinedOutput(); err != nil { //nolint:noctx // No one test owns the build.
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "../cmd/gantry").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
 	}
 	return path, nil
