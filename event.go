@@ -7,16 +7,25 @@ type State string
 
 // The states of a job.
 const (
-	StateDelayed  State = "delayed"
-	StateQueued   State = "queued"
-	StateRunning  State = "running"
-	StateRetrying State = "retrying"
-	StateDone     State = "done"
-	StateDead     State = "dead"
+	StateDelayed   State = "delayed"
+	StateQueued    State = "queued"
+	StateRunning   State = "running"
+	StateRetrying  State = "retrying"
+	StateDone      State = "done"
+	StateDead      State = "dead"
+	StateCancelled State = "cancelled"
+	StateExpired   State = "expired"
 )
 
+// States lists every state.
+func States() []State {
+	return []State{StateDelayed, StateQueued, StateRunning, StateRetrying, StateDone, StateDead, StateCancelled, StateExpired}
+}
+
 // Ended reports whether a job in this state will not run again by itself.
-func (s State) Ended() bool { return s == StateDone || s == StateDead }
+func (s State) Ended() bool {
+	return s == StateDone || s == StateDead || s == StateCancelled || s == StateExpired
+}
 
 // EventKind says what an [Event] reports.
 type EventKind string
@@ -33,6 +42,12 @@ const (
 	JobStuck     EventKind = "stuck" // its handler ignores a cancelled context
 	JobDone      EventKind = "done"
 	JobDead      EventKind = "dead"
+	JobCancelled EventKind = "cancelled"
+	JobExpired   EventKind = "expired"
+	JobFollowing EventKind = "following" // it waits for the job that has its key
+	JobRecovered EventKind = "recovered" // it was running when the engine died
+	JobReplayed  EventKind = "replayed"
+	JobPromoted  EventKind = "promoted"
 	LeaseLapsed  EventKind = "lease_lapsed"
 	LeaseTrouble EventKind = "lease_trouble" // a broker call failed and will be repeated
 )
@@ -41,6 +56,10 @@ const (
 const (
 	BrokerAway          EventKind = "broker_away"
 	BrokerBack          EventKind = "broker_back"
+	LedgerAway          EventKind = "ledger_away"
+	LedgerBack          EventKind = "ledger_back"
+	RescueStarted       EventKind = "rescue_started"
+	RescueStalled       EventKind = "rescue_stalled" // the disk's reserve is reached
 	BreakerOpened       EventKind = "breaker_opened"
 	BreakerClosed       EventKind = "breaker_closed"
 	WorkerMisconfigured EventKind = "worker_misconfigured"

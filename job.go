@@ -8,8 +8,25 @@ import (
 	"time"
 )
 
-// MaxCheckpoint is the size limit of a checkpoint's JSON, in bytes.
-const MaxCheckpoint = 1 << 20
+// Size limits, in bytes.
+const (
+	// MaxCheckpoint limits a checkpoint's JSON.
+	MaxCheckpoint = 1 << 20
+	// MaxResult limits a job's output. A job that writes more is dead-lettered.
+	MaxResult = 256 << 20
+)
+
+// Properties by which a producer steers a job, on a NORMAL topic too.
+const (
+	// PropertyAt is the time before which the job does not start.
+	PropertyAt = "gantry-at"
+	// PropertyDelay is that time, counted from when the broker stored the message.
+	PropertyDelay = "gantry-delay"
+	// PropertyExpires is the time after which the job is no longer started.
+	PropertyExpires = "gantry-expires"
+	// PropertyKey makes messages with the same key share one job.
+	PropertyKey = "gantry-key"
+)
 
 // Job is one message, as a [Handler] sees it. Body, Keys and Properties are
 // shared between attempts, so a handler must not change them.
@@ -65,9 +82,10 @@ func (j *Job) Resume(state any) bool {
 	return true
 }
 
-// Checkpoint saves state as JSON, so that the job can [Job.Resume] from here
-// after a preemption, a retry or a snooze. It returns an error when the job
-// should step aside; the handler must return that error.
+// Checkpoint commits state, as JSON, together with the output and progress so
+// far. The job can [Job.Resume] from here after a preemption, a retry, a snooze
+// or a crash. It returns an error when the job should step aside; the handler
+// must return that error.
 func (j *Job) Checkpoint(ctx context.Context, state any) error {
 	saved, err := json.Marshal(state)
 	if err != nil {
@@ -89,7 +107,8 @@ func (j *Job) Progress(done, total int64) {
 	}
 }
 
-// Result returns the writer of the job's output.
+// Result returns the writer of the job's output. Unless the job ends done, what
+// it wrote after its last checkpoint is dropped, and the next run goes on there.
 func (j *Job) Result() io.Writer {
 	if j.Run == nil {
 		return io.Discard

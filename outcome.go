@@ -24,6 +24,8 @@ const (
 var (
 	ErrPreempted = errors.New("a more urgent job needs the slot")
 	ErrStopping  = errors.New("the engine is stopping")
+	ErrCancelled = errors.New("the job was cancelled")
+	ErrLedger    = errors.New("the ledger cannot be written")
 	ErrTimeout   = errors.New("the job ran longer than worker.timeout")
 )
 

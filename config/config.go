@@ -12,6 +12,11 @@ type Config struct {
 	Broker *Broker `yaml:"broker"`
 	// DataDir is the folder of the engine's files. Default: gantry-data.
 	DataDir string `yaml:"data_dir"`
+	// Keep says how long the ledger remembers jobs that have ended.
+	Keep Keep `yaml:"keep"`
+	// Timezone is the IANA zone of times that name none, such as Asia/Shanghai.
+	// Without it, a job with such a time is dead-lettered.
+	Timezone string `yaml:"timezone"`
 	// Listen is the address of the HTTP API. Any interface but loopback needs
 	// a Token. Default: 127.0.0.1:7420.
 	Listen string `yaml:"listen"`
@@ -32,6 +37,17 @@ type Config struct {
 	Worker Worker `yaml:"worker"`
 }
 
+// Keep says how long the ledger remembers. Dead letters stay until they are
+// retried or cancelled.
+type Keep struct {
+	// Results is how long a job's output can be read after its end. Default: 24h.
+	Results time.Duration `yaml:"results"`
+	// Done is how long a done, cancelled or expired job is known, so that a
+	// second delivery does not run it. Keep it above the broker's retention.
+	// Default: 96h.
+	Done time.Duration `yaml:"done"`
+}
+
 // Broker says how to reach RocketMQ 5.
 type Broker struct {
 	// Endpoints lists the gRPC addresses (host:port) of the proxies.
@@ -45,6 +61,9 @@ type Broker struct {
 	SecurityToken Secret `yaml:"security_token" setting:"blank"`
 	// TLS turns on verified TLS. Leave it out for plaintext.
 	TLS *TLS `yaml:"tls"`
+	// Retention is how long the broker keeps a message. Status counts older
+	// waiting jobs, of which the ledger has the only copy. Default: 48h.
+	Retention time.Duration `yaml:"retention"`
 	// MaxBody caps a received body after decompression. A larger one is
 	// dead-lettered. Default: 64MiB.
 	MaxBody Size `yaml:"max_body"`
@@ -96,6 +115,20 @@ type Lane struct {
 	Filter Filter `yaml:"filter"`
 	// Retry overrides the engine's policy, field by field.
 	Retry Retry `yaml:"retry"`
+	// Due is a template that gives a job's earliest start. The properties
+	// gantry-at and gantry-delay come before it.
+	Due string `yaml:"due"`
+	// ExpireAfter ends a job that has not started this long after it was due.
+	ExpireAfter time.Duration `yaml:"expire_after"`
+	// UniqueBy is a template that gives a job's key. The property gantry-key
+	// comes before it.
+	UniqueBy string `yaml:"unique_by"`
+	// UniqueFor lets a message join a job with its key that was done up to this
+	// long before the message was sent.
+	UniqueFor time.Duration `yaml:"unique_for"`
+	// RescueAfter is the age of the oldest message at which the lane's backlog is
+	// copied to the ledger, ahead of the broker's retention. Default: 12h.
+	RescueAfter time.Duration `yaml:"rescue_after"`
 }
 
 // Filter selects messages at the broker. Set one field at most.

@@ -28,6 +28,8 @@ func (c Config) Resolve() (Config, error) {
 func (c Config) withDefaults() Config {
 	c.Name = cmp.Or(c.Name, "gantry")
 	c.DataDir = cmp.Or(c.DataDir, "gantry-data")
+	c.Keep.Results = cmp.Or(c.Keep.Results, 24*time.Hour)
+	c.Keep.Done = cmp.Or(c.Keep.Done, max(96*time.Hour, c.Keep.Results))
 	c.Listen = cmp.Or(c.Listen, DefaultListen)
 	c.Slots = cmp.Or(c.Slots, 1)
 	c.Preempt = cmp.Or(Preempt(strings.ToLower(string(c.Preempt))), PreemptYield)
@@ -38,6 +40,7 @@ func (c Config) withDefaults() Config {
 	if c.Broker = clone(c.Broker); c.Broker != nil {
 		c.Broker.Endpoints = slices.Clone(c.Broker.Endpoints)
 		c.Broker.TLS = clone(c.Broker.TLS)
+		c.Broker.Retention = cmp.Or(c.Broker.Retention, 48*time.Hour)
 		c.Broker.MaxBody = cmp.Or(c.Broker.MaxBody, 64<<20)
 	}
 
@@ -48,6 +51,7 @@ func (c Config) withDefaults() Config {
 		lane := &c.Lanes[i]
 		lane.Topic = cmp.Or(lane.Topic, lane.Name)
 		lane.Group = cmp.Or(lane.Group, defaultGroup(lane.Name))
+		lane.RescueAfter = cmp.Or(lane.RescueAfter, 12*time.Hour)
 		lane.Retry = lane.Retry.over(c.Retry)
 	}
 	return c

@@ -1,0 +1,159 @@
+package ledger
+
+import (
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"time"
+
+	"github.com/gantry/gantry/broker"
+)
+
+// pageSize is the most records that one Scan returns.
+const pageSize = 256
+
+var (
+	errNoMessage      = errors.New("the ledger no longer has the job's message")
+	errDamagedMessage = errors.New("the ledger's copy of the message is damaged")
+)
+
+// Query is a set of questions. [Found] answers each list in the same order.
+type Query struct {
+	Jobs []Ref
+	// Messages lists records by Seq.
+	Messages []uint64
+	// Keys asks for the latest job with each key that ran and succeeded.
+	Keys  []string
+	Scans []Scan
+}
+
+// Ref names a job.
+type Ref struct {
+	Origin int
+	ID     string
+}
+
+// Scan asks for the records of a shelf, from one place up to a time.
+type Scan struct {
+	Lane  int
+	Shelf Shelf
+	From  Place
+	Until time.Time
+}
+
+// Found answers a [Query].
+type Found struct {
+	// Jobs has nil for a job that is not known, and Keys likewise.
+	Jobs     []*Record
+	Messages []Stored
+	Keys     []*Record
+	Pages    []Page
+}
+
+// Stored is a message, without its id, or why it cannot be had.
+type Stored struct {
+	Message *broker.Message
+	Damage  error
+}
+
+// Page answers a [Scan].
+type Page struct {
+	Records []*Record
+	// Next is the place of the first record after these, or nil.
+	Next *Place
+}
+
+// Read answers a query.
+func (l *Ledger) Read(query *Query) (found *Found, err error) {
+	found = &Found{}
+	if found.Jobs, err = answerEach(query.Jobs, l.lookUp); err != nil {
+		return nil, err
+	}
+	if found.Messages, err = answerEach(query.Messages, l.message); err != nil {
+		return nil, err
+	}
+	if found.Keys, err = answerEach(query.Keys, l.lastDone); err != nil {
+		return nil, err
+	}
+	if found.Pages, err = answerEach(query.Scans, l.scan); err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+func answerEach[Q, A any](questions []Q, answer func(Q) (A, error)) (answers []A, err error) {
+	answers = make([]A, len(questions))
+	for i, question := range questions {
+		if answers[i], err = answer(question); err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+func (l *Ledger) first(query string, args ...any) (first *Record, err error) {
+	err = l.eachRecord(func(record *Record) bool { first = record; return false }, query, args...)
+	return first, err
+}
+
+// The sum keeps the planner from preferring an index on origin.
+func (l *Ledger) lookUp(ref Ref) (*Record, error) {
+	return l.first(`SELECT `+recordColumns+` FROM jobs WHERE id = ? AND origin + 0 = ?`, ref.ID, l.laneIDs[ref.Origin])
+}
+
+// Find returns the record of the message with an id, or nil. If several lanes
+// have received it, that is the first one's.
+func (l *Ledger) Find(id string) (*Record, error) {
+	return l.first(`SELECT `+recordColumns+` FROM jobs WHERE id = ? ORDER BY seq`, id)
+}
+
+func (l *Ledger) lastDone(key string) (*Record, error) {
+	return l.first(`SELECT `+recordColumns+` FROM jobs WHERE job_key = ? AND state = 'done' AND joined IS NULL ORDER BY ended_at DESC`, key)
+}
+
+func (l *Ledger) message(seq uint64) (Stored, error) {
+	var (
+		wrapping, body []byte
+		sum            uint32
+		e              envelope
+	)
+	found, err := l.oneRow([]any{&wrapping, &sum, &body}, `SELECT envelope, body_crc32, body FROM messages WHERE seq = ?`, seq)
+	switch {
+	case err != nil:
+		return Stored{}, err
+	case !found:
+		return Stored{Damage: errNoMessage}, nil
+	case crc32.ChecksumIEEE(body) != sum || json.Unmarshal(wrapping, &e) != nil:
+		return Stored{Damage: errDamagedMessage}, nil
+	default:
+		return Stored{Message: e.message(body)}, nil
+	}
+}
+
+func (l *Ledger) scan(scan Scan) (page Page, err error) {
+	take := func(record *Record) bool {
+		place, _ := record.PlaceOn(scan.Shelf)
+		if len(page.Records) == pageSize || place.At > scan.Until.UnixMicro() {
+			page.Next = &place
+			return false
+		}
+		page.Records = append(page.Records, record)
+		return true
+	}
+	column := "wake_at"
+	if scan.Shelf == Chores {
+		column = "attend_at"
+	}
+	selection := `SELECT ` + recordColumns + ` FROM jobs WHERE lane = ? AND ` + column
+	lane, from := l.laneIDs[scan.Lane], scan.From
+
+	// Two queries, since no one condition lets every database seek to a place
+	// among a million jobs that share a time.
+	if from.At > 0 || scan.Shelf == Backlog {
+		err = l.eachRecord(take, selection+` = ? AND seq >= ? ORDER BY seq LIMIT 257`, lane, from.At, from.Seq)
+	}
+	if err == nil && page.Next == nil && scan.Shelf != Backlog {
+		err = l.eachRecord(take, selection+` > ? ORDER BY `+column+`, seq LIMIT 257`, lane, from.At)
+	}
+	return page, err
+}

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/gantry/gantry"
+)
+
+// Record is all that the ledger knows of a job, but for its message and output.
+// Lanes are given by their index in the settings.
+type Record struct {
+	// Seq identifies the record, and gives the job's place in its lane.
+	Seq uint64
+	ID  string
+	// Origin received the message and owns its leases; Lane runs the job. They
+	// differ after a promotion.
+	Origin, Lane int
+	State        gantry.State
+	Key          string
+	// Joined is the id of the job with the same key that did this one's work.
+	Joined string
+	Sent   time.Time
+	Ended  time.Time
+	// Attend is when a lease or the expiry next needs the engine, or zero.
+	Attend time.Time
+	// HasOutput is true while the ledger holds output of this job.
+	HasOutput  bool
+	Error      string
+	Checkpoint []byte
+	Detail
+}
+
+// Detail is the part of a [Record] that no query looks at. It is stored as JSON,
+// so its tags are part of the format.
+type Detail struct {
+	Due     time.Time `json:"due,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	// Started is true once the job has had a slot.
+	Started  bool `json:"started,omitempty"`
+	Failures int  `json:"failures,omitempty"`
+	Replays  int  `json:"replays,omitempty"`
+	// Crashes counts the engine's deaths in a row while this job was running.
+	Crashes    int  `json:"crashes,omitempty"`
+	Cancelling bool `json:"cancelling,omitempty"`
+	// Buried is true once the broker's dead-letter topic has its copy.
+	Buried bool `json:"buried,omitempty"`
+	// BodySize is 0 for a job whose message was damaged or has not arrived.
+	BodySize int `json:"body_size,omitempty"`
+	// OutputSize is the length of the output up to the checkpoint, or the end.
+	OutputSize int64 `json:"output_size,omitempty"`
+	// JoinedSeq is the record of the job that Joined names.
+	JoinedSeq uint64          `json:"joined_seq,omitempty"`
+	Progress  gantry.Progress `json:"progress,omitzero"`
+	Leases    []Lease         `json:"leases,omitempty"`
+	History   []Entry         `json:"history,omitempty"`
+}
+
+// Lease is a hold on the job's message at the broker.
+type Lease struct {
+	Handle string `json:"handle"`
+	// First is the handle of the receipt, if it is not Handle.
+	First   string    `json:"first,omitempty"`
+	Expires time.Time `json:"expires"`
+	RenewAt time.Time `json:"renew_at"`
+	// Last is true if the broker would dead-letter the message rather than deliver it again.
+	Last bool `json:"last,omitempty"`
+}
+
+// Entry is one line of a job's history.
+type Entry struct {
+	Time    time.Time        `json:"time"`
+	Event   gantry.EventKind `json:"event"`
+	Attempt int              `json:"attempt,omitempty"`
+	Error   string           `json:"error,omitempty"`
+}
+
+// Shelf is an order in which a lane's records are read.
+type Shelf int
+
+// The shelves.
+const (
+	// Backlog holds the jobs that are due, oldest first.
+	Backlog Shelf = iota
+	// Timers holds the jobs that wait for a time, soonest first.
+	Timers
+	// Chores holds the jobs with a lease or an expiry, by when it needs attention.
+	Chores
+
+	// Shelves is their number.
+	Shelves = 3
+)
+
+// Place is a position on a shelf.
+type Place struct {
+	// At is in Unix microseconds, and 0 on the Backlog.
+	At  int64
+	Seq uint64
+}
+
+// Before reports whether p comes first.
+func (p Place) Before(other Place) bool {
+	return p.At < other.At || (p.At == other.At && p.Seq < other.Seq)
+}
+
+// PlaceOn returns the record's place on a shelf, if it is on that one.
+func (r *Record) PlaceOn(shelf Shelf) (Place, bool) {
+	timed := r.State == gantry.StateDelayed || r.State == gantry.StateRetrying
+	switch shelf {
+	case Backlog:
+		return Place{Seq: r.Seq}, !timed && !r.State.Ended()
+	case Timers:
+		return Place{At: max(r.Due.UnixMicro(), 1), Seq: r.Seq}, timed
+	default:
+		return Place{At: max(r.Attend.UnixMicro(), 1), Seq: r.Seq}, !r.Attend.IsZero()
+	}
+}

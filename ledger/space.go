@@ -1,0 +1,13 @@
+package ledger
+
+// reserve is the room that a rescue leaves for results, checkpoints and other programs.
+const reserve = 1 << 30
+
+// LowOnSpace reports whether the ledger's disk is down to its reserve.
+func (l *Ledger) LowOnSpace() bool {
+	if l.folder == "" {
+		return false
+	}
+	free, err := freeBytes(l.folder)
+	return err != nil || free < reserve
+}

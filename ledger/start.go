@@ -1,0 +1,86 @@
+package ledger
+
+import (
+	"database/sql"
+	"time"
+
+	"github.com/gantry/gantry"
+)
+
+// Start is what the last engine has left.
+type Start struct {
+	Engine
+	LastSeq uint64
+	// Counts holds each lane's records by state.
+	Counts []map[gantry.State]int
+	// Orphans are lanes that the settings lack, and that have unfinished jobs.
+	Orphans []Orphan
+}
+
+// Engine is what the ledger knows of the engine itself.
+type Engine struct {
+	// Running is true from a start until a clean stop.
+	Running bool
+	// SlotsInUse is how many calls may be under way at a remote worker.
+	SlotsInUse int
+}
+
+// Orphan is a lane that has left the settings. Its jobs wait for its return.
+type Orphan struct {
+	Name  string `json:"name"`
+	Topic string `json:"topic"`
+	Group string `json:"group"`
+	Jobs  int    `json:"jobs"`
+}
+
+const unfinished = `state IN ('delayed', 'queued', 'running', 'retrying')`
+
+// Start reads what an engine needs to begin, in a time that does not grow with
+// the number of jobs.
+func (l *Ledger) Start() (Start, error) {
+	var start Start
+	for range l.laneIDs {
+		start.Counts = append(start.Counts, map[gantry.State]int{})
+	}
+	_, err := l.oneRow([]any{&start.Running, &start.SlotsInUse, &start.LastSeq},
+		`SELECT running, slots_in_use, (SELECT coalesce(max(seq), 0) FROM jobs) FROM engine`)
+	if err != nil {
+		return start, err
+	}
+	err = l.eachRow(func(rows *sql.Rows) (bool, error) {
+		var (
+			lane  int64
+			state gantry.State
+			jobs  int
+		)
+		err := rows.Scan(&lane, &state, &jobs)
+		if index := l.laneIndex(lane); err == nil && index >= 0 {
+			start.Counts[index][state] = jobs
+		}
+		return true, err
+	}, `SELECT lane, state, sum(jobs) FROM tally GROUP BY lane, state`)
+	if err != nil {
+		return start, err
+	}
+	err = l.eachRow(func(rows *sql.Rows) (bool, error) {
+		var (
+			lane   int64
+			orphan Orphan
+		)
+		err := rows.Scan(&lane, &orphan.Name, &orphan.Topic, &orphan.Group, &orphan.Jobs)
+		if err == nil && l.laneIndex(lane) < 0 {
+			start.Orphans = append(start.Orphans, orphan)
+		}
+		return true, err
+	}, `SELECT id, name, topic, consumer_group, sum(jobs) FROM lanes JOIN tally ON lane = id
+		WHERE jobs > 0 AND `+unfinished+` GROUP BY id, name, topic, consumer_group`)
+	return start, err
+}
+
+// SentBefore counts a lane's unfinished jobs that were sent before a time, or
+// within the same hour.
+func (l *Ledger) SentBefore(lane int, then time.Time) (jobs int, err error) {
+	_, err = l.oneRow([]any{&jobs}, `SELECT coalesce(sum(jobs), 0) FROM tally WHERE lane = ? AND sent_hour <= ? AND `+unfinished,
+		l.laneIDs[lane], then.UnixMicro()/time.Hour.Microseconds())
+	return jobs, err
+}

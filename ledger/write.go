@@ -1,0 +1,148 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"hash/crc32"
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/internal/sqlite"
+)
+
+// Commit is a set of changes that are made together or not at all.
+type Commit struct {
+	Changes []Change
+	// Engine is nil if it has not changed.
+	Engine *Engine
+}
+
+// Change is the new state of one job.
+type Change struct {
+	Record
+	// New is true if no earlier commit, even a failed one, has held the record.
+	// Without it, writing a change twice does no harm.
+	New bool
+	// Message is set until the ledger has it. A done job's is deleted.
+	Message *broker.Message
+	Output  []Chunk
+}
+
+// Chunk is a piece of a job's output. It replaces all that follows its start.
+type Chunk struct {
+	Start int64
+	Data  []byte
+}
+
+// envelope is a message but for its id and body. Its tags are part of the format.
+type envelope struct {
+	Topic      string            `json:"topic"`
+	Tag        string            `json:"tag,omitempty"`
+	Keys       []string          `json:"keys,omitempty"`
+	Properties map[string]string `json:"properties,omitempty"`
+	Group      string            `json:"group,omitempty"`
+	// The times are Unix microseconds, since JSON has no year past 9999 and a
+	// producer can claim one.
+	Born   int64 `json:"born"`
+	Stored int64 `json:"stored"`
+}
+
+// Write makes a commit durable. After an error it may or may not have been made.
+func (l *Ledger) Write(ctx context.Context, commit *Commit) error {
+	return l.committer.Do(ctx, func(tx *sqlite.Tx) error {
+		for i := range commit.Changes {
+			change := &commit.Changes[i]
+			l.ids.add(change.ID)
+			if err := l.writeRecord(tx, change); err != nil {
+				return err
+			}
+			if err := writeMessage(tx, change); err != nil {
+				return err
+			}
+			if err := writeOutput(tx, change); err != nil {
+				return err
+			}
+		}
+		if commit.Engine == nil {
+			return nil
+		}
+		_, err := tx.Exec(`UPDATE engine SET running = ?, slots_in_use = ?`, flag(commit.Engine.Running), commit.Engine.SlotsInUse)
+		return err
+	})
+}
+
+func (l *Ledger) writeRecord(tx *sqlite.Tx, c *Change) error {
+	detail, err := json.Marshal(&c.Detail)
+	if err != nil {
+		return err
+	}
+	var wake sql.NullInt64
+	for _, shelf := range []Shelf{Backlog, Timers} {
+		if place, on := c.PlaceOn(shelf); on {
+			wake = sql.NullInt64{Int64: place.At, Valid: true}
+		}
+	}
+	values := []any{
+		l.laneIDs[c.Lane], string(c.State), nullText(c.Joined), c.Sent.UnixMicro(), wake, nullTime(c.Attend), nullTime(c.Ended),
+		flag(c.HasOutput), c.Error, string(detail), c.Checkpoint, c.Seq,
+	}
+	if !c.New {
+		result, err := tx.Exec(`UPDATE jobs SET lane = ?, state = ?, joined = ?, sent_at = ?, wake_at = ?, attend_at = ?, ended_at = ?,
+			has_output = ?, error = ?, detail = ?, checkpoint = ? WHERE seq = ?`, values...)
+		if err != nil {
+			return err
+		}
+		if updated, err := result.RowsAffected(); err != nil || updated > 0 {
+			return err
+		}
+	}
+	_, err = tx.Exec(`INSERT INTO jobs (lane, state, joined, sent_at, wake_at, attend_at, ended_at, has_output, error, detail, checkpoint,
+		seq, id, origin, job_key) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(values, c.ID, l.laneIDs[c.Origin], nullText(c.Key))...)
+	return err
+}
+
+func writeMessage(tx *sqlite.Tx, c *Change) error {
+	done := c.State == gantry.StateDone
+	if !c.New && (done || c.Message != nil) {
+		if _, err := tx.Exec(`DELETE FROM messages WHERE seq = ?`, c.Seq); err != nil {
+			return err
+		}
+	}
+	m := c.Message
+	if done || m == nil {
+		return nil
+	}
+	wrapping, err := json.Marshal(envelope{m.Topic, m.Tag, m.Keys, m.Properties, m.Group, m.Born.UnixMicro(), m.Stored.UnixMicro()})
+	if err != nil {
+		return err
+	}
+	body := m.Body
+	if body == nil {
+		body = []byte{} // nil would be NULL
+	}
+	_, err = tx.Exec(`INSERT INTO messages (seq, envelope, body_crc32, body) VALUES (?, ?, ?, ?)`, c.Seq, string(wrapping), crc32.ChecksumIEEE(body), body)
+	return err
+}
+
+func (e *envelope) message(body []byte) *broker.Message {
+	return &broker.Message{
+		Topic: e.Topic, Tag: e.Tag, Keys: e.Keys, Properties: e.Properties, Group: e.Group, Body: body,
+		Born: time.UnixMicro(e.Born), Stored: time.UnixMicro(e.Stored),
+	}
+}
+
+func writeOutput(tx *sqlite.Tx, c *Change) error {
+	for _, chunk := range c.Output {
+		if !c.New {
+			if _, err := tx.Exec(`DELETE FROM output WHERE seq = ? AND start_at >= ?`, c.Seq, chunk.Start); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.Exec(`INSERT INTO output (seq, start_at, data) VALUES (?, ?, ?)`, c.Seq, chunk.Start, chunk.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
