@@ -29,8 +29,10 @@ func (c Config) check() problems {
 	if c.Broker != nil {
 		found.checkBroker(*c.Broker)
 	}
-	found.checkLanes(c.Lanes, c.Retry)
-	found.checkWorker(c.Worker)
+	found.checkKeep(c)
+	found.checkTimezone(c.Timezone)
+	found.checkLanes(c)
+	found.checkWorker(c.Worker, c.Lanes)
 	return found
 }
 
@@ -124,6 +126,7 @@ func (p *problems) checkBroker(broker Broker) {
 	if broker.TLS != nil {
 		p.checkPair("broker.tls.cert", broker.TLS.Cert, "broker.tls.key", broker.TLS.Key)
 	}
+	p.checkDuration("broker.retention", broker.Retention)
 	if broker.MaxBody < 0 {
 		p.add("broker.max_body", notPositive.cause, notPositive.fix)
 	}

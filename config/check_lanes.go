@@ -30,11 +30,12 @@ var (
 	groupRule = nameRule{key: "group", maxLength: 120, reservedPrefix: "CID_RMQ_SYS_"}
 )
 
-func (p *problems) checkLanes(lanes []Lane, retry Retry) {
-	for i, lane := range lanes {
+func (p *problems) checkLanes(c Config) {
+	for i, lane := range c.Lanes {
 		path := itemPath("lanes", i)
 		p.checkFilter(path+".filter", lane.Filter)
-		p.checkRetry(path+".retry", lane.Retry, retry)
+		p.checkRetry(path+".retry", lane.Retry, c.Retry)
+		p.checkTerms(path, lane, c)
 		switch {
 		case lane.Name == "":
 			p.add(path+".name", "the lane has no name", "give it one, such as bulk")
@@ -43,21 +44,28 @@ func (p *problems) checkLanes(lanes []Lane, retry Retry) {
 		default:
 			p.checkBrokerName(path, topicRule, lane.Topic, lane.Topic == lane.Name)
 			p.checkBrokerName(path, groupRule, lane.Group, lane.Group == defaultGroup(lane.Name))
-			p.checkClashes(path, lane, lanes[:i])
+			p.checkClashes(path, lane, c.Lanes[:i])
 		}
 	}
 }
 
-func (p *problems) checkBrokerName(lanePath string, rule nameRule, name string, fromLaneName bool) {
-	var cause, fix string
+// refusal returns no cause if RocketMQ takes the name.
+func (rule nameRule) refusal(name string) (cause, fix string) {
 	switch {
 	case !brokerName.MatchString(name):
-		cause, fix = "has characters that RocketMQ refuses", "use only A-Z, a-z, 0-9, _, -, % and |"
+		return "has characters that RocketMQ refuses", "use only A-Z, a-z, 0-9, _, -, % and |"
 	case len(name) > rule.maxLength:
-		cause, fix = "is too long for RocketMQ", fmt.Sprintf("use at most %d characters", rule.maxLength)
+		return "is too long for RocketMQ", fmt.Sprintf("use at most %d characters", rule.maxLength)
 	case strings.HasPrefix(name, rule.reservedPrefix), slices.Contains(rule.reserved, name):
-		cause, fix = "is reserved by RocketMQ", "choose another name"
+		return "is reserved by RocketMQ", "choose another name"
 	default:
+		return "", ""
+	}
+}
+
+func (p *problems) checkBrokerName(lanePath string, rule nameRule, name string, fromLaneName bool) {
+	cause, fix := rule.refusal(name)
+	if cause == "" {
 		return
 	}
 	if fromLaneName {

@@ -20,10 +20,13 @@ var (
 	framingHeaders = []string{"Connection", "Content-Length", "Transfer-Encoding", "Upgrade"}
 )
 
-func (p *problems) checkWorker(worker Worker) {
+func (p *problems) checkWorker(worker Worker, lanes []Lane) {
 	p.checkDuration("worker.timeout", worker.Timeout)
-	if worker.HTTP != nil && len(worker.Command) > 0 {
-		p.add("worker", "http and command are both set", "keep one")
+	if kinds := worker.kinds(); len(kinds) > 1 {
+		p.add("worker", kinds[0]+" and "+kinds[1]+" are both set", "keep one")
+	}
+	if worker.Publish != nil {
+		p.checkPublish(*worker.Publish, lanes)
 	}
 	if worker.HTTP != nil {
 		p.checkHTTP(*worker.HTTP)

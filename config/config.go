@@ -22,7 +22,8 @@ type Config struct {
 	Listen string `yaml:"listen"`
 	// Token is the bearer token of the HTTP API.
 	Token Secret `yaml:"token"`
-	// Slots is how many jobs the worker takes at once. Default: 1.
+	// Slots is how many jobs the worker takes at once. Default: 1, or 32 for
+	// Worker.Publish.
 	Slots int `yaml:"slots"`
 	// Preempt is what happens when an urgent job finds no slot. Default: yield.
 	Preempt Preempt `yaml:"preempt"`
@@ -44,7 +45,7 @@ type Keep struct {
 	Results time.Duration `yaml:"results"`
 	// Done is how long a done, cancelled or expired job is known, so that a
 	// second delivery does not run it. Keep it above the broker's retention.
-	// Default: 96h.
+	// Default: 96h, or longer if another setting needs it.
 	Done time.Duration `yaml:"done"`
 }
 
@@ -116,18 +117,20 @@ type Lane struct {
 	// Retry overrides the engine's policy, field by field.
 	Retry Retry `yaml:"retry"`
 	// Due is a template that gives a job's earliest start. The properties
-	// gantry-at and gantry-delay come before it.
-	Due string `yaml:"due"`
+	// gantry-at and gantry-delay come before it. A job without its fields is due
+	// at once.
+	Due string `yaml:"due" setting:"template"`
 	// ExpireAfter ends a job that has not started this long after it was due.
 	ExpireAfter time.Duration `yaml:"expire_after"`
 	// UniqueBy is a template that gives a job's key. The property gantry-key
-	// comes before it.
-	UniqueBy string `yaml:"unique_by"`
+	// comes before it. A job that lacks one of its fields has no key.
+	UniqueBy string `yaml:"unique_by" setting:"template"`
 	// UniqueFor lets a message join a job with its key that was done up to this
 	// long before the message was sent.
 	UniqueFor time.Duration `yaml:"unique_for"`
 	// RescueAfter is the age of the oldest message at which the lane's backlog is
-	// copied to the ledger, ahead of the broker's retention. Default: 12h.
+	// copied to the ledger, ahead of the broker's retention. Default: 12h, or a
+	// quarter of Broker.Retention if that is less.
 	RescueAfter time.Duration `yaml:"rescue_after"`
 }
 
@@ -139,8 +142,8 @@ type Filter struct {
 	SQL string `yaml:"sql"`
 }
 
-// Worker says what does the jobs. Set HTTP or Command, or neither when a Go
-// handler does them.
+// Worker says what does the jobs. Set one of HTTP, Command and Publish, or none
+// when a Go handler does them.
 type Worker struct {
 	// Timeout limits one run of a job. Default: 15m.
 	Timeout time.Duration `yaml:"timeout"`
@@ -148,6 +151,26 @@ type Worker struct {
 	HTTP *HTTP `yaml:"http"`
 	// Command is a program and its arguments. It gets each body on standard input.
 	Command []string `yaml:"command" setting:"template"`
+	// Publish sends each message on to another topic, once it is due.
+	Publish *Publish `yaml:"publish"`
+}
+
+// Described reports whether the settings say what does the jobs.
+func (w Worker) Described() bool { return len(w.kinds()) > 0 }
+
+// kinds lists the keys of the workers that are set.
+func (w Worker) kinds() []string {
+	var kinds []string
+	if w.HTTP != nil {
+		kinds = append(kinds, "http")
+	}
+	if len(w.Command) > 0 {
+		kinds = append(kinds, "command")
+	}
+	if w.Publish != nil {
+		kinds = append(kinds, "publish")
+	}
+	return kinds
 }
 
 // HTTP describes a worker that is an HTTP server.

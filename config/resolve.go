@@ -28,10 +28,8 @@ func (c Config) Resolve() (Config, error) {
 func (c Config) withDefaults() Config {
 	c.Name = cmp.Or(c.Name, "gantry")
 	c.DataDir = cmp.Or(c.DataDir, "gantry-data")
-	c.Keep.Results = cmp.Or(c.Keep.Results, 24*time.Hour)
-	c.Keep.Done = cmp.Or(c.Keep.Done, max(96*time.Hour, c.Keep.Results))
 	c.Listen = cmp.Or(c.Listen, DefaultListen)
-	c.Slots = cmp.Or(c.Slots, 1)
+	c.Slots = cmp.Or(c.Slots, c.Worker.defaultSlots())
 	c.Preempt = cmp.Or(Preempt(strings.ToLower(string(c.Preempt))), PreemptYield)
 	c.Worker = c.Worker.withDefaults()
 	c.Drain = cmp.Or(c.Drain, max(c.Worker.Timeout, 0))
@@ -51,10 +49,40 @@ func (c Config) withDefaults() Config {
 		lane := &c.Lanes[i]
 		lane.Topic = cmp.Or(lane.Topic, lane.Name)
 		lane.Group = cmp.Or(lane.Group, defaultGroup(lane.Name))
-		lane.RescueAfter = cmp.Or(lane.RescueAfter, 12*time.Hour)
+		lane.RescueAfter = cmp.Or(lane.RescueAfter, c.defaultRescueAfter())
 		lane.Retry = lane.Retry.over(c.Retry)
 	}
+	c.Keep = c.keepWithDefaults()
 	return c
+}
+
+// keepWithDefaults has each default give way to the settings that it must agree with.
+func (c Config) keepWithDefaults() Keep {
+	done := max(96*time.Hour, c.Keep.Results)
+	if c.Broker != nil {
+		// RocketMQ deletes old messages once a day.
+		done = max(done, c.Broker.Retention+24*time.Hour)
+	}
+	for _, lane := range c.Lanes {
+		done = max(done, lane.UniqueFor)
+	}
+	done = cmp.Or(c.Keep.Done, min(done, maxDuration))
+	return Keep{Results: cmp.Or(c.Keep.Results, min(24*time.Hour, max(done, 0))), Done: done}
+}
+
+func (c Config) defaultRescueAfter() time.Duration {
+	if c.Broker == nil || c.Broker.Retention < 0 {
+		return 12 * time.Hour
+	}
+	return min(12*time.Hour, c.Broker.Retention/4)
+}
+
+// defaultSlots is one for a scarce worker. A broker takes many sends at once.
+func (w Worker) defaultSlots() int {
+	if w.Publish != nil {
+		return 32
+	}
+	return 1
 }
 
 func defaultGroup(lane string) string { return "gantry-" + lane }
@@ -67,6 +95,9 @@ func (w Worker) withDefaults() Worker {
 		w.HTTP.Headers = maps.Clone(w.HTTP.Headers)
 		w.HTTP.Idle = clone(w.HTTP.Idle)
 		w.HTTP.Cooldown = cmp.Or(w.HTTP.Cooldown, max(w.Timeout, 0))
+	}
+	if w.Publish = clone(w.Publish); w.Publish != nil {
+		w.Publish.AllowTopics = slices.Clone(w.Publish.AllowTopics)
 	}
 	return w
 }

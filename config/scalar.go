@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"math"
 	"reflect"
 	"regexp"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/xhit/go-str2duration/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -89,38 +89,24 @@ func parseNumber(text string) (float64, *fault) {
 }
 
 var (
-	bareNumber  = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
-	leadingDays = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?)d([0-9].*)?$`)
+	bareNumber = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
 	// Commas are left out: 1,5MB and 1,500MB cannot both be read rightly.
 	sizeForm = regexp.MustCompile(`^[0-9]+(\.[0-9]+)? ?[A-Za-z]*$`)
 )
 
 func parseDuration(text string, zeroAllowed bool) (time.Duration, *fault) {
-	duration, ok := durationWithDays(text)
+	duration, err := str2duration.ParseDuration(text)
 	switch {
-	case !ok && bareNumber.MatchString(text):
+	case err != nil && bareNumber.MatchString(text):
 		return 0, &fault{"the duration has no unit", "add ms, s, m, h or d, as in 90s"}
-	case !ok:
-		return 0, &fault{"this is not a duration", "write one such as 500ms, 90s, 15m, 1h30m or 2d"}
+	case err != nil:
+		return 0, &fault{"this is not a duration", "write one such as 500ms, 90s, 15m, 1h30m, 2d or 1w"}
 	case duration == 0 && zeroAllowed:
 		return NoWait, nil
 	case duration <= 0:
 		return 0, notPositive
 	}
 	return duration, nil
-}
-
-func durationWithDays(text string) (time.Duration, bool) {
-	match := leadingDays.FindStringSubmatch(text)
-	if match != nil {
-		days, err := strconv.ParseFloat(match[1], 64)
-		if err != nil {
-			return 0, false
-		}
-		text = fmt.Sprintf("%sh%s", strconv.FormatFloat(days*24, 'f', -1, 64), match[2])
-	}
-	duration, err := time.ParseDuration(text)
-	return duration, err == nil
 }
 
 func parseSize(text string) (Size, *fault) {

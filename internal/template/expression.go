@@ -85,13 +85,25 @@ func (e *expression) run(names any) (any, error) {
 		return value, nil
 	}
 	switch message := messageOf(err); {
-	case err == nil, errors.Is(err, errNoValue), strings.Contains(message, "nil"), strings.Contains(message, "out of range"):
+	case err == nil, errors.Is(err, errNoValue), strings.Contains(message, "nil"), strings.Contains(message, "index out of range"):
 		return nil, e.blame(errNoValue)
 	case !strings.Contains(message, "(") && typeClash.MatchString(message):
 		return nil, e.blame(errors.New(message))
 	default:
 		return nil, e.blame(errors.New("a value has the wrong type or form"))
 	}
+}
+
+func (e *expression) text(scope *Scope) (string, error) {
+	value, err := scope.evaluate(e)
+	if err != nil {
+		return "", err
+	}
+	written, err := format(value)
+	if err != nil {
+		return "", e.blame(err)
+	}
+	return written, nil
 }
 
 func messageOf(err error) string {

@@ -128,15 +128,11 @@ func (t *Template) render(scope *Scope, escape escaper) (string, error) {
 			text.WriteString(part.literal)
 			continue
 		}
-		value, err := scope.evaluate(part.expression)
+		written, err := part.expression.text(scope)
 		if err != nil {
 			return "", err
 		}
-		written, err := format(value)
-		if err == nil {
-			written, err = escape(text.String(), written)
-		}
-		if err != nil {
+		if written, err = escape(text.String(), written); err != nil {
 			return "", part.expression.blame(err)
 		}
 		text.WriteString(written)
