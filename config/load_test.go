@@ -33,13 +33,28 @@ func TestDefaults(t *testing.T) {
 		assert.Equal(t, config.Config{
 			Name: "gantry", DataDir: "gantry-data", Listen: "127.0.0.1:7420", Slots: 1,
 			Preempt: config.PreemptYield, Drain: 15 * time.Minute, Retry: retry,
+			Keep: config.Keep{Results: 24 * time.Hour, Done: 96 * time.Hour},
 			Lanes: []config.Lane{
-				{Name: "urgent", Topic: "urgent", Group: "gantry-urgent", Retry: retry},
-				{Name: "bulk", Topic: "bulk", Group: "gantry-bulk", Retry: retry},
+				{Name: "urgent", Topic: "urgent", Group: "gantry-urgent", Retry: retry, RescueAfter: 12 * time.Hour},
+				{Name: "bulk", Topic: "bulk", Group: "gantry-bulk", Retry: retry, RescueAfter: 12 * time.Hour},
 			},
 			Worker: config.Worker{Timeout: 15 * time.Minute},
 		}, parse(t, empty))
 	}
+}
+
+func TestDefaultsGiveWay(t *testing.T) {
+	const day = 24 * time.Hour
+	assert.Equal(t, config.Keep{Results: time.Hour, Done: time.Hour}, parse(t, "keep: {done: 1h}").Keep)
+	assert.Equal(t, 7*day, parse(t, "keep: {results: 1w}").Keep.Done)
+	assert.Equal(t, 30*day, parse(t, "lanes: [{name: a, unique_for: 30d}]").Keep.Done)
+	assert.Equal(t, 8*day, parse(t, "broker: {endpoints: [mq:8081], retention: 7d}").Keep.Done)
+	assert.Equal(t, 2*time.Hour, parse(t, "broker: {endpoints: [mq:8081], retention: 8h}").Lanes[0].RescueAfter)
+
+	publishing := parse(t, "worker: {publish: {topic: orders}}")
+	assert.Equal(t, 32, publishing.Slots)
+	assert.True(t, publishing.Worker.Described())
+	assert.False(t, parse(t, "worker: {timeout: 1m}").Worker.Described())
 }
 
 func TestEveryKindOfValue(t *testing.T) {
@@ -49,6 +64,7 @@ func TestEveryKindOfValue(t *testing.T) {
 	assert.Equal(t, "解析", settings.Name)
 	assert.Equal(t, &config.Broker{
 		Endpoints: []string{"127.0.0.1:8081"}, AccessKey: "app", SecretKey: "007", TLS: &config.TLS{}, MaxBody: 200_000_000,
+		Retention: 48 * time.Hour,
 	}, settings.Broker)
 	assert.Equal(t, config.PreemptCancel, settings.Preempt)
 	assert.Equal(t, config.NoWait, settings.Drain)

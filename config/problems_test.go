@@ -11,6 +11,7 @@ import (
 )
 
 func TestProblems(t *testing.T) {
+	t.Setenv("BRACES", "{{ tag }}")
 	t.Setenv("EMPTY", "")
 	t.Setenv("KEY", "hunter2")
 	const broker, http = "broker:\n  endpoints: [mq:8081]\n  ", "worker:\n  http:\n    url: http://parser\n    "
@@ -68,6 +69,25 @@ func TestProblems(t *testing.T) {
 		{"lanes: [{name: a, topic: c, group: a_b}, {name: b, topic: b_c, group: a}]", "%RETRY%a_b_c"},
 		{"lanes: [{name: a, filter: {tag: a, sql: b}}]", "tag and sql are both set"},
 		{"lanes: [{name: a, filter: {tag: a|b}}]", "not a tag filter"},
+
+		{"timezone: Beijing", ":1: timezone: this is not a known zone"},
+		{"timezone: Local", "depend on the machine"},
+		{"keep:\n  done: 1h\n  results: 2h", ":3: keep.results: a result cannot outlive its job, which keep.done forgets after 1h;"},
+		{broker + "retention: 3d\nkeep: {done: 2d}", ":4: keep.done: the broker keeps a message for 72h"},
+		{"keep: {done: 90m}\nlanes: [{name: a, unique_for: 2h}]", ":2: lanes[0].unique_for: keep.done forgets a job and its key after 1h30m;"},
+		{broker + "\nlanes: [{name: a, rescue_after: 2d}]", ":4: lanes[0].rescue_after: the broker deletes"},
+		{"lanes: [{name: a, expire_after: 0}]", "expire_after: this must be more than zero"},
+		{"lanes:\n- name: a\n  due: '{{ jsn.at }}'", ":3: lanes[0].due: {{ jsn.at }}: unknown name"},
+		{"lanes: [{name: a, unique_by: json.id}]", "every job would have the same key"},
+		{"lanes: [{name: a, due: '${BRACES}'}]", "this has no {{ expression }}"},
+
+		{"worker:\n  publish:", ":2: worker.publish.topic: the destination is missing"},
+		{"worker: {publish: {topic: bulk}}", "go round for ever"},
+		{"worker: {publish: {topic: '${BRACES}'}}", "characters that RocketMQ refuses"},
+		{"worker: {publish: {topic: '{{ to }}'}}", "unknown name to"},
+		{"worker: {publish: {topic: a, allow_topics: [b]}}", "not in worker.publish.allow_topics"},
+		{"worker: {publish: {topic: '{{ tag }}', allow_topics: ['a*b']}}", "allow_topics[0]"},
+		{"worker: {command: [a], publish: {topic: a}}", "command and publish are both set"},
 
 		{"worker: {command: ocr.sh a}", "this must be a list"},
 		{"worker: {command: [a, {{ id }}]}", "put it in quotes"},

@@ -68,6 +68,7 @@ func (w *httpWorker) Handle(ctx context.Context, job *gantry.Job) error {
 	// shows the worker to be free.
 	result := &resultSink{result: job.Result()}
 	if _, err := io.Copy(result, response.Body); err != nil {
+		// Unknown comes first, and so decides: the slot must close even if the job is to fail.
 		return errors.Join(w.lost(ctx, err), result.err)
 	}
 	return result.err

@@ -157,3 +157,13 @@ func TestHTTPResultErrorKeepsItsOutcome(t *testing.T) {
 	assertOutcome(t, gantry.OutcomeFail, err)
 	assert.ErrorIs(t, err, io.ErrShortWrite)
 }
+
+func TestHTTPCallLostAfterAResultErrorStillClosesTheSlot(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "100")
+		_, _ = io.WriteString(w, "cut short")
+	})
+	err := calling(t, server.URL).Handle(t.Context(), newJob("job", fullDisk))
+	assertOutcome(t, gantry.OutcomeUnknown, err)
+	assert.ErrorIs(t, err, io.ErrShortWrite)
+}

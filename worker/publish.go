@@ -65,6 +65,8 @@ func (w *publishWorker) outcome(ctx context.Context, topic string, err error) er
 	switch cause := context.Cause(ctx); {
 	case errors.Is(err, broker.ErrInvalidMessage):
 		return gantry.Fail(failed)
+	case errors.Is(err, broker.ErrRefused) && w.blamesMessage(topic, err):
+		return gantry.Fail(failed)
 	case errors.Is(err, broker.ErrRefused):
 		return gantry.Busy(fmt.Errorf("%w: %w", gantry.ErrMisconfigured, failed))
 	case cause != nil && !errors.Is(cause, gantry.ErrTimeout) && !errors.Is(cause, context.DeadlineExceeded):
@@ -73,6 +75,14 @@ func (w *publishWorker) outcome(ctx context.Context, topic string, err error) er
 		// The message may be stored, but a repeat has the same id.
 		return gantry.Busy(failed)
 	}
+}
+
+// blamesMessage reports whether a refusal is about a topic that the message
+// chose, which must not hold up messages for other topics. A refusal of the key
+// or the endpoint names no topic.
+func (w *publishWorker) blamesMessage(topic string, refusal error) bool {
+	_, constant := w.topic.Constant()
+	return !constant && strings.Contains(refusal.Error(), fmt.Sprintf("topic %q", topic))
 }
 
 // forwardedID is in RocketMQ's form, and is the same each time that a job sends

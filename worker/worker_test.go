@@ -32,7 +32,7 @@ func newJob(body string, result io.Writer) *gantry.Job {
 
 func newHandler(t *testing.T, settings config.Worker) gantry.Handler {
 	t.Helper()
-	handler, err := worker.New(settings, 1, slog.New(slog.DiscardHandler))
+	handler, err := worker.New(config.Config{Worker: settings}, nil, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	return handler
 }
@@ -64,9 +64,10 @@ func TestUnusableSettingsAreRefusedAtStart(t *testing.T) {
 		"cannot find":          {Command: []string{"gantry-no-such-program"}},
 		"no shell is involved": {Command: []string{"wc -c"}},
 		"plain":                {Command: []string{plain}},
+		"no broker to send":    {Publish: &config.Publish{Topic: "orders"}},
 		"unknown name":         {HTTP: &config.HTTP{URL: "http://parser/{{ nope }}"}},
 	} {
-		_, err := worker.New(settings, 1, nil)
+		_, err := worker.New(config.Config{Worker: settings}, nil, nil)
 		require.ErrorAs(t, err, new(*config.Error))
 		assert.ErrorContains(t, err, want)
 	}

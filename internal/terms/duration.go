@@ -35,6 +35,27 @@ func ParseDuration(text string) (time.Duration, error) {
 	return duration, nil
 }
 
+// ParseSpan is [ParseDuration] for what people type, where a bare 30 is more
+// often meant as seconds. It takes no number without a unit but 0.
+func ParseSpan(text string) (time.Duration, error) {
+	if plain := bare(text); plain != "0" && number.MatchString(plain) {
+		return 0, fmt.Errorf("%s has no unit; add ms, s, m, h or d, as in 30s", quote(text))
+	}
+	return ParseDuration(text)
+}
+
+// ParseSince reads a time, or a span that counts back from now.
+func ParseSince(text string, zone *time.Location, now time.Time) (time.Time, error) {
+	if span, err := ParseSpan(text); err == nil {
+		return now.Add(-span), nil
+	}
+	moment, err := ParseTime(text, zone)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("%w; a duration back from now, such as 2h, works too", err)
+	}
+	return moment, nil
+}
+
 func parseDuration(text string) (time.Duration, error) {
 	switch {
 	case len(text) > maxValue:
