@@ -2,103 +2,110 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/engine"
 )
 
-// submitTimeout limits the wait for the broker to store a job.
-const submitTimeout = 20 * time.Second
-
-type submitInput struct {
-	Lane  string `path:"lane" doc:"The lane's name."`
-	Tag   string `query:"tag" doc:"The message's tag."`
-	Group string `query:"group" doc:"The message group, on a FIFO topic."`
-
-	body io.Reader
+type jobInput struct {
+	ID string `path:"id" doc:"The job's id."`
 }
 
-// Resolve takes the body unread. Huma would read it into a buffer that it
-// reuses, and refuse a large one without saying what to do.
-func (in *submitInput) Resolve(ctx huma.Context) []error {
-	in.body = ctx.BodyReader()
+type jobOutput struct{ Body engine.JobStatus }
+
+type showInput struct {
+	ID   string `path:"id" doc:"The job's id."`
+	Wait string `query:"wait" doc:"How long to wait for the job's end, such as 30s. The job need not have arrived yet."`
+
+	response http.ResponseWriter
+}
+
+// Resolve keeps the response, whose deadline a wait must move.
+func (in *showInput) Resolve(ctx huma.Context) []error {
+	_, in.response = humago.Unwrap(ctx)
 	return nil
 }
 
-// Submitted is the answer to a submission.
-type Submitted struct {
-	ID string `json:"id" doc:"The job's id, which is the broker's message id."`
+type listInput struct {
+	State  string `query:"state" doc:"delayed, queued, running, retrying, done, dead, cancelled or expired."`
+	Lane   string `query:"lane" doc:"The lane's name."`
+	Key    string `query:"key" doc:"The job's key."`
+	Since  string `query:"since" doc:"The earliest time of sending, or a duration back from now such as 2h."`
+	Error  string `query:"error" doc:"Text that the job's error holds."`
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"The most jobs on a page."`
+	Cursor string `query:"cursor" doc:"The next of the page before."`
 }
 
-type submitOutput struct{ Body Submitted }
+type listOutput struct{ Body engine.JobPage }
 
 func (a *api) addJobRoutes(routes huma.API) {
 	huma.Register(routes, huma.Operation{
-		OperationID:   "submit",
-		Method:        http.MethodPost,
-		Path:          "/v1/lanes/{lane}/jobs",
-		Summary:       "Submit a job",
-		Description:   "Sends the raw body to the lane's topic, and answers once the broker has stored it.",
-		DefaultStatus: http.StatusAccepted,
-		Security:      needsToken(),
-		RequestBody: &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
-			"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
-		}},
-		Errors: []int{
-			http.StatusUnauthorized, http.StatusNotFound, http.StatusRequestEntityTooLarge,
-			http.StatusBadGateway, http.StatusServiceUnavailable,
-		},
-	}, a.submit)
+		OperationID: "job",
+		Method:      http.MethodGet,
+		Path:        "/v1/jobs/{id}",
+		Summary:     "Show a job, or wait for its end",
+		Description: "When a wait runs out, the answer is the job as it then stands.",
+		Security:    needsToken(),
+		Errors:      []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusServiceUnavailable},
+	}, a.show)
+	huma.Register(routes, huma.Operation{
+		OperationID: "jobs",
+		Method:      http.MethodGet,
+		Path:        "/v1/jobs",
+		Summary:     "List jobs, newest first",
+		Security:    needsToken(),
+		Errors:      []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusServiceUnavailable},
+	}, a.list)
 }
 
-func (a *api) submit(ctx context.Context, in *submitInput) (*submitOutput, error) {
-	body, err := io.ReadAll(io.LimitReader(in.body, broker.MaxSendSize+1))
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, huma.NewError(http.StatusRequestTimeout, "the body took too long to arrive")
-	case err != nil:
-		return nil, huma.Error400BadRequest("the body did not arrive whole")
-	case len(body) > broker.MaxSendSize:
-		return nil, a.refusal(in.Lane, broker.ErrTooLarge)
+func (a *api) show(ctx context.Context, in *showInput) (*jobOutput, error) {
+	var query queryReader
+	wait := query.span("wait", in.Wait)
+	if err := query.err(); err != nil {
+		return nil, err
 	}
+	if wait > 0 {
+		allowWriting(in.response, wait)
+		ctx, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+		// The engine ends every wait when it stops, so none holds up the listener.
+		if job, err := a.engine.Await(ctx, in.ID); err == nil || ctx.Err() == nil {
+			return a.answer(job, err)
+		}
+	}
+	return a.answer(a.engine.Job(in.ID))
+}
 
-	ctx, cancel := context.WithTimeout(ctx, submitTimeout)
-	defer cancel()
-	id, err := a.engine.Submit(ctx, in.Lane, engine.Submission{Body: body, Tag: in.Tag, Group: in.Group})
+func (a *api) answer(job engine.JobStatus, err error) (*jobOutput, error) {
+	if err != nil {
+		return nil, a.refusal("", err)
+	}
+	return &jobOutput{Body: job}, nil
+}
+
+func (a *api) list(_ context.Context, in *listInput) (*listOutput, error) {
+	query := queryReader{zone: a.zone}
+	filter := engine.JobFilter{
+		State: gantry.State(in.State), Lane: in.Lane, Key: in.Key, Error: in.Error,
+		Since: query.since("since", in.Since), Limit: in.Limit, Cursor: in.Cursor,
+	}
+	if err := query.err(); err != nil {
+		return nil, err
+	}
+	page, err := a.engine.Jobs(filter)
 	if err != nil {
 		return nil, a.refusal(in.Lane, err)
 	}
-	return &submitOutput{Body: Submitted{ID: id}}, nil
+	return &listOutput{Body: page}, nil
 }
 
-func (a *api) refusal(lane string, err error) error {
-	switch {
-	case errors.Is(err, engine.ErrUnknownLane):
-		var names []string
-		for _, known := range a.engine.Settings().Lanes {
-			names = append(names, known.Name)
-		}
-		return huma.Error404NotFound(fmt.Sprintf("there is no lane %q; the lanes are %s", lane, strings.Join(names, ", ")))
-	case errors.Is(err, broker.ErrTooLarge):
-		return huma.NewError(http.StatusRequestEntityTooLarge, fmt.Sprintf(
-			"the body is too large (the limit is %d MiB); put the file where the worker can fetch it, and send its URL", broker.MaxSendSize>>20))
-	case errors.Is(err, broker.ErrInvalidMessage):
-		return huma.Error422UnprocessableEntity(err.Error())
-	case errors.Is(err, engine.ErrNotRunning):
-		return huma.Error503ServiceUnavailable(err.Error())
-	case errors.Is(err, broker.ErrRefused):
-		a.logger.Error("the broker refused a job", "lane", lane, "error", err)
-		return huma.Error502BadGateway(err.Error())
-	default:
-		return huma.Error503ServiceUnavailable("the broker did not confirm the job, which may or may not be stored: " + err.Error())
-	}
+// allowWriting moves the response's deadline to the usual time after a pause.
+// A host's own writer may have no deadline to move.
+func allowWriting(response http.ResponseWriter, pause time.Duration) {
+	_ = http.NewResponseController(response).SetWriteDeadline(time.Now().Add(pause + writeTimeout))
 }

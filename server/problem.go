@@ -2,12 +2,40 @@ package server
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gantry/gantry/engine"
 )
+
+// refusal gives an engine's error its status. The lane is the one that the
+// request named, if any.
+func (a *api) refusal(lane string, err error) error {
+	switch {
+	case errors.Is(err, engine.ErrUnknownLane):
+		var names []string
+		for _, known := range a.engine.Settings().Lanes {
+			names = append(names, known.Name)
+		}
+		return huma.Error404NotFound(fmt.Sprintf("there is no lane %q; the lanes are %s", lane, strings.Join(names, ", ")))
+	case errors.Is(err, engine.ErrUnknownJob), errors.Is(err, engine.ErrUnknownSlot):
+		return huma.Error404NotFound(err.Error())
+	case errors.Is(err, engine.ErrWrongState):
+		return huma.Error409Conflict(err.Error())
+	case errors.Is(err, engine.ErrResultGone):
+		return huma.Error410Gone(err.Error())
+	case errors.Is(err, engine.ErrBadFilter):
+		return huma.Error422UnprocessableEntity(err.Error())
+	default:
+		// What is left is a stopped engine or a ledger in trouble, and both pass.
+		return huma.Error503ServiceUnavailable(err.Error())
+	}
+}
 
 // writeProblem answers in the format of huma's own errors, RFC 9457.
 func writeProblem(w http.ResponseWriter, status int, detail string) {

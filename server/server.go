@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/gantry/gantry/engine"
+	"github.com/gantry/gantry/internal/terms"
 )
 
 const bearerScheme = "token"
@@ -20,6 +22,8 @@ type api struct {
 	engine *engine.Engine
 	guard  *guard
 	logger *slog.Logger
+	// zone is nil unless the settings have a timezone.
+	zone *time.Location
 }
 
 // New returns the API of an engine, guarded as the engine's Listen and Token
@@ -30,10 +34,14 @@ func New(e *engine.Engine, logger *slog.Logger) http.Handler {
 		logger = slog.Default()
 	}
 	a := &api{engine: e, guard: newGuard(e.Settings()), logger: logger}
+	a.zone, _ = terms.Zone(e.Settings().Timezone) // The engine has checked it.
 
 	mux := http.NewServeMux()
 	routes := humago.New(mux, humaConfig())
+	a.addSubmitRoute(routes)
 	a.addJobRoutes(routes)
+	a.addResultRoute(routes)
+	a.addControlRoutes(routes)
 	a.addStatusRoutes(routes)
 	mux.Handle("GET /openapi.json", specification(routes))
 	return a.guard.protect(withProblems(mux))

@@ -38,16 +38,21 @@ type fixture struct {
 
 func newFixture(t *testing.T, settings config.Config) *fixture {
 	t.Helper()
-	f := &fixture{jobs: make(chan gantry.Job, 8)}
-	settings.DataDir = t.TempDir()
-	var err error
-	f.engine, err = engine.New(settings, engine.Options{Logger: quiet, Handler: gantry.HandlerFunc(func(_ context.Context, job *gantry.Job) error {
-		f.jobs <- *job
+	jobs := make(chan gantry.Job, 8)
+	f := newFixtureFor(t, settings, func(_ context.Context, job *gantry.Job) error {
+		jobs <- *job
 		return nil
-	})})
-	require.NoError(t, err)
-	f.api = server.New(f.engine, quiet)
+	})
+	f.jobs = jobs
 	return f
+}
+
+func newFixtureFor(t *testing.T, settings config.Config, handler gantry.HandlerFunc) *fixture {
+	t.Helper()
+	settings.DataDir = t.TempDir()
+	e, err := engine.New(settings, engine.Options{Logger: quiet, Handler: handler})
+	require.NoError(t, err)
+	return &fixture{engine: e, api: server.New(e, quiet)}
 }
 
 func (f *fixture) start(t *testing.T) *fixture {

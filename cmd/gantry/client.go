@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gantry/gantry/config"
-	"github.com/gantry/gantry/server"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 	tokenVariable  = "GANTRY_TOKEN"
 
 	callTimeout = 2 * time.Minute
-	maxAnswer   = 1 << 20
+	maxAnswer   = 64 << 20
 )
 
 // clientFlags say how to reach a running engine.
@@ -49,7 +49,6 @@ func (f *clientFlags) client() (*client, error) {
 		return nil, usagef("--server or %s must be an address such as http://%s", serverVariable, config.DefaultListen)
 	}
 	return &client{base: base, token: strings.TrimSpace(cmp.Or(f.token, os.Getenv(tokenVariable))), http: &http.Client{
-		Timeout: callTimeout,
 		// A redirect could turn a submission into a GET, and lose the job.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -62,62 +61,107 @@ type client struct {
 	http  *http.Client
 }
 
-func (c *client) submit(ctx context.Context, lane string, query url.Values, body []byte) (string, error) {
-	address := c.base.JoinPath("v1", "lanes", url.PathEscape(lane), "jobs")
-	address.RawQuery = query.Encode()
-	var answer server.Submitted
-	if err := c.call(ctx, http.MethodPost, address, body, &answer); err != nil {
-		return "", err
-	}
-	if answer.ID == "" {
-		return "", c.notGantry("no job id")
-	}
-	return answer.ID, nil
+// request is one call of the API. Its path is a list of unescaped segments.
+type request struct {
+	method string
+	path   []string
+	query  url.Values
+	body   []byte
 }
 
-func (c *client) call(ctx context.Context, method string, address *url.URL, body []byte, into any) error {
-	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/octet-stream")
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	response, err := c.http.Do(request)
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
-		return fmt.Errorf("cannot reach the engine: %w; start it with 'gantry run', or name it with --server or %s", failed, serverVariable)
-	} else if err != nil {
-		return fmt.Errorf("no answer from the engine at %s, which may or may not have taken the request: %w", c.base.Host, errors.Unwrap(err))
-	}
-	defer func() { _ = response.Body.Close() }()
+// callError is a call that did not succeed.
+type callError struct {
+	// status is 0 if no whole answer came.
+	status int
+	text   string
+}
 
-	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+func (e *callError) Error() string { return e.text }
+
+// failedWith reports whether err is a failed call with one of the statuses.
+func failedWith(err error, statuses ...int) bool {
+	failed, ok := errors.AsType[*callError](err)
+	return ok && slices.Contains(statuses, failed.status)
+}
+
+// isAway reports whether the engine, or a proxy before it, may answer later.
+func isAway(err error) bool {
+	return failedWith(err, 0, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout)
+}
+
+// call decodes the JSON of the answer.
+func call[T any](ctx context.Context, c *client, r request) (decoded T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	body, err := c.open(ctx, r)
 	if err != nil {
-		return fmt.Errorf("cannot read the engine's answer: %w", err)
+		return decoded, err
+	}
+	defer func() { _ = body.Close() }()
+	answer, err := io.ReadAll(io.LimitReader(body, maxAnswer))
+	if err != nil {
+		return decoded, err
+	}
+	if json.Unmarshal(answer, &decoded) != nil {
+		return decoded, c.notGantry("something other than JSON")
+	}
+	return decoded, nil
+}
+
+// open returns the body of a 2xx answer.
+func (c *client) open(ctx context.Context, r request) (io.ReadCloser, error) {
+	address := c.base.JoinPath("v1")
+	for _, segment := range r.path {
+		// Dots are escaped too, or an id of ".." would name another route.
+		address = address.JoinPath(strings.ReplaceAll(url.PathEscape(segment), ".", "%2E"))
+	}
+	address.RawQuery = r.query.Encode()
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, address.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	outgoing.Header.Set("Content-Type", "application/octet-stream")
+	if c.token != "" {
+		outgoing.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(outgoing)
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		return nil, &callError{text: fmt.Sprintf("cannot reach the engine: %v; start it with 'gantry run', or name it with --server or %s", failed, serverVariable)}
+	} else if err != nil {
+		return nil, &callError{text: fmt.Sprintf("no answer from the engine at %s, which may or may not have taken the request: %v", c.base.Host, errors.Unwrap(err))}
 	}
 	if response.StatusCode/100 != 2 {
-		return c.refusal(response, answer)
+		defer func() { _ = response.Body.Close() }()
+		return nil, &callError{status: response.StatusCode, text: c.refusal(response)}
 	}
-	if json.Unmarshal(answer, into) != nil {
-		return c.notGantry("something other than JSON")
-	}
-	return nil
+	return answerBody{response.Body}, nil
 }
 
-func (c *client) refusal(response *http.Response, answer []byte) error {
+// answerBody marks its errors as the engine's, to tell them from those of the
+// output that it is copied to.
+type answerBody struct{ io.ReadCloser }
+
+func (b answerBody) Read(into []byte) (int, error) {
+	size, err := b.ReadCloser.Read(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = &callError{text: "cannot read the engine's answer: " + err.Error()}
+	}
+	return size, err
+}
+
+func (c *client) refusal(response *http.Response) string {
 	var problem huma.ErrorModel
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("the token is missing or wrong; give it with --token or %s", tokenVariable)
-	case json.Unmarshal(answer, &problem) != nil, problem.Status != response.StatusCode:
-		return c.notGantry(response.Status)
+		return "the token is missing or wrong; give it with --token or " + tokenVariable
+	case json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&problem) != nil, problem.Status != response.StatusCode:
+		return c.notGantry(response.Status).Error()
 	}
 	text := problem.Detail
 	for _, detail := range problem.Errors {
 		text += fmt.Sprintf("; %s: %s", detail.Location, detail.Message)
 	}
-	return errors.New(text)
+	return text
 }
 
 func (c *client) notGantry(answered string) error {

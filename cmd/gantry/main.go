@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	_ "time/tzdata" // The timezone setting must work in a container without zone files.
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
@@ -34,7 +37,8 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		PersistentPreRun: func(*cobra.Command, []string) { running = true },
 	}
 	root.SetVersionTemplate("gantry {{.Version}}\n")
-	root.AddCommand(newRunCommand(), newSendCommand(), newVersionCommand())
+	root.AddCommand(newRunCommand(), newSendCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(),
+		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newReleaseCommand(), newVersionCommand())
 	root.SetArgs(arguments)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -49,7 +53,7 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		root.PrintErrln(settings)
 		return exitUsage
 	}
-	root.PrintErrln("gantry:", err)
+	root.PrintErrln("gantry:", printableLines(err.Error()))
 	switch _, misused := errors.AsType[usageError](err); {
 	case misused || !running:
 		root.PrintErrf("See '%s --help'.\n", command.CommandPath())
@@ -67,3 +71,13 @@ type usageError string
 func (e usageError) Error() string { return string(e) }
 
 func usagef(format string, values ...any) error { return usageError(fmt.Sprintf(format, values...)) }
+
+// refuseEmpty keeps an unset shell variable from passing for a flag's default.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if flag := flags.Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return usagef("--%s is empty", name)
+		}
+	}
+	return nil
+}

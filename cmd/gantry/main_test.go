@@ -37,7 +37,7 @@ type ending struct {
 	stdout, stderr string
 }
 
-func gantry(stdin string, arguments ...string) ending {
+func invoke(stdin string, arguments ...string) ending {
 	var stdout, stderr bytes.Buffer
 	status := execute(arguments, strings.NewReader(stdin), &stdout, &stderr)
 	return ending{status, stdout.String(), stderr.String()}
@@ -51,7 +51,7 @@ func writeFile(t *testing.T, name, content string) string {
 }
 
 func TestVersion(t *testing.T) {
-	ended := gantry("", "version")
+	ended := invoke("", "version")
 	assert.Equal(t, exitSuccess, ended.status)
 	assert.Regexp(t, `^gantry \S+ go1`, ended.stdout)
 }
@@ -73,9 +73,21 @@ func TestWrongUsageAndSettings(t *testing.T) {
 		"a.yaml:2: slot: unknown":    {"run", "-c", writeFile(t, "a.yaml", "name: a\nslot: 2")},
 		"b.yaml: worker: nothing is": {"run", "-c", writeFile(t, "b.yaml", "name: b")},
 		"name a lane":                {"send"},
+		"--delay: \"soon\"":          {"send", "bulk", "--delay", "soon"},
+		"year first":                 {"send", "bulk", "--at", "01/02/2030"},
+		"--delay or --at":            {"send", "bulk", "--delay", "1s", "--at", "2030-01-01"},
+		"--timeout limits --wait":    {"send", "bulk", "--timeout", "1s"},
+		"name the jobs":              {"cancel"},
+		"--key is empty":             {"cancel", "--lane", "bulk", "--key", " "},
+		"an id is empty":             {"retry", ""},
+		"--to names the lane":        {"promote", "A1", "--lane", "urgent"},
+		"does not take --state":      {"retry", "--state", "done"},
+		"such as 2h":                 {"jobs", "--since", "yesterday"},
+		"the id of one job":          {"show"},
+		"is not a slot":              {"release", "0"},
 		"must be an address":         {"send", "bulk", "--server", "ftp://a"},
 	} {
-		ended := gantry("", arguments...)
+		ended := invoke("", arguments...)
 		assert.Equal(t, exitUsage, ended.status, arguments)
 		assert.Contains(t, ended.stderr, want)
 		assert.Empty(t, ended.stdout)
@@ -107,14 +119,14 @@ func fakeEngine(t *testing.T) (bodies func() []string) {
 
 func TestSendFilesByteForByte(t *testing.T) {
 	bodies := fakeEngine(t)
-	assert.Equal(t, ending{stdout: "1\n2\n"}, gantry("in\n", "send", "bulk", writeFile(t, "a", "\uFEFFa\r\n\xff"), "-"))
+	assert.Equal(t, ending{stdout: "1\n2\n"}, invoke("in\n", "send", "bulk", writeFile(t, "a", "\uFEFFa\r\n\xff"), "-"))
 	assert.Equal(t, []string{"\uFEFFa\r\n\xff", "in\n"}, bodies())
 }
 
 func TestSendLines(t *testing.T) {
 	for _, input := range []string{"a\né", "\uFEFFa\r\n \r\n\uFEFFé\r\n\r\n", "\xff\xfea\x00\r\x00\n\x00\xe9\x00"} {
 		bodies := fakeEngine(t)
-		assert.Equal(t, ending{stdout: "1\n2\n"}, gantry(input, "send", "bulk", "--lines"))
+		assert.Equal(t, ending{stdout: "1\n2\n"}, invoke(input, "send", "bulk", "--lines"))
 		assert.Equal(t, []string{"a", "é"}, bodies())
 	}
 }
@@ -124,7 +136,7 @@ func TestSendStopsAtABadLine(t *testing.T) {
 	for want, line := range map[string]string{
 		"not UTF-8": "\xe9", "carriage return": "a\rb", "send its URL": strings.Repeat("x", broker.MaxSendSize+3),
 	} {
-		ended := gantry("good\n\n"+line+"\nunsent\n", "send", "bulk", "--lines")
+		ended := invoke("good\n\n"+line+"\nunsent\n", "send", "bulk", "--lines")
 		assert.Equal(t, exitFailure, ended.status)
 		assert.Regexp(t, "standard input: line 3: .*"+want+".*jobs sent before this: 1", ended.stderr)
 	}
@@ -138,7 +150,7 @@ func TestSendChecksEveryFileFirst(t *testing.T) {
 		"it is empty":  writeFile(t, "empty", ""),
 		"send its URL": writeFile(t, "large", strings.Repeat("x", broker.MaxSendSize+1)),
 	} {
-		ended := gantry("", "send", "bulk", writeFile(t, "good", "a"), bad)
+		ended := invoke("", "send", "bulk", writeFile(t, "good", "a"), bad)
 		assert.Equal(t, exitFailure, ended.status)
 		assert.Contains(t, ended.stderr, want)
 	}
@@ -147,8 +159,8 @@ func TestSendChecksEveryFileFirst(t *testing.T) {
 
 func TestSendToWhatIsNoEngine(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }))
-	assert.Contains(t, gantry("a", "send", "bulk", "--server", other.URL).stderr, "names a Gantry engine")
+	assert.Contains(t, invoke("a", "send", "bulk", "--server", other.URL).stderr, "names a Gantry engine")
 	other.Close()
 	http.DefaultClient.CloseIdleConnections()
-	assert.Contains(t, gantry("a", "send", "bulk", "--server", other.URL).stderr, "start it with 'gantry run'")
+	assert.Contains(t, invoke("a", "send", "bulk", "--server", other.URL).stderr, "start it with 'gantry run'")
 }

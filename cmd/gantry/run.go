@@ -36,7 +36,7 @@ SIGTERM or Ctrl-C lets running jobs finish. A second one stops them at once.`,
 	flags := command.Flags()
 	flags.StringVarP(&given.file, "config", "c", "", "the settings `file`")
 	flags.StringVar(&given.url, "url", "", "the `URL` of an HTTP worker, which gets each job as a POST")
-	flags.IntVar(&given.slots, "slots", 0, "how many jobs the worker takes at once (default 1)")
+	flags.IntVar(&given.slots, "slots", 0, "how many jobs the worker takes at once (default 1, or 32 to publish)")
 	flags.StringVar(&given.listen, "listen", "", "the `address` of the API (default "+config.DefaultListen+")")
 	flags.StringVar(&given.dataDir, "data-dir", "", "the `folder` of the engine's files (default gantry-data)")
 	flags.StringVar(&given.token, "token", "", "the API's token (default: the file's, or else $"+tokenVariable+")")
@@ -67,11 +67,8 @@ func (f *runFlags) run(command *cobra.Command, arguments []string) error {
 }
 
 func (f *runFlags) check(command *cobra.Command, arguments []string) error {
-	// An unset shell variable must not pass for the default.
-	for _, name := range []string{"config", "url", "listen", "data-dir", "token"} {
-		if flag := command.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return usagef("--%s is empty", name)
-		}
+	if err := refuseEmpty(command.Flags(), "config", "url", "listen", "data-dir", "token"); err != nil {
+		return err
 	}
 	sources := 0
 	for _, given := range []bool{f.file != "", f.url != "", len(arguments) > 0} {

@@ -82,7 +82,7 @@ func (p *process) awaitReadiness(status int) *process {
 }
 
 func (p *process) send(body string, arguments ...string) ending {
-	return gantry(body, append([]string{"send", "--server", p.url}, arguments...)...)
+	return invoke(body, append([]string{"send", "--server", p.url}, arguments...)...)
 }
 
 func (p *process) signal(signal syscall.Signal) {
@@ -182,7 +182,7 @@ func TestASecondCopyTouchesNothing(t *testing.T) {
 	dataDir, unused := t.TempDir(), filepath.Join(t.TempDir(), "unused")
 	first := launch(t, dataDir, "--", "cat").awaitReadiness(http.StatusOK)
 
-	samePort := gantry("", "run", "--listen", strings.TrimPrefix(first.url, "http://"), "--data-dir", unused, "--", "cat")
+	samePort := invoke("", "run", "--listen", strings.TrimPrefix(first.url, "http://"), "--data-dir", unused, "--", "cat")
 	assert.Equal(t, exitFailure, samePort.status)
 	assert.Contains(t, samePort.stderr, "set listen to another")
 	assert.NoDirExists(t, unused)

@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gantry/gantry/engine"
+)
+
+// changeTimeout limits the wait for the ledger to record a change.
+const changeTimeout = 20 * time.Second
+
+type promoteInput struct {
+	ID   string `path:"id" doc:"The job's id."`
+	Lane string `query:"lane" doc:"The lane to run in. Default: the most urgent."`
+}
+
+type releaseInput struct {
+	Slot int `path:"n" doc:"The slot's number, from 1."`
+}
+
+// Released is the answer to the release of a slot.
+type Released struct {
+	Slot int `json:"slot"`
+}
+
+type releaseOutput struct{ Body Released }
+
+func (a *api) addControlRoutes(routes huma.API) {
+	huma.Register(routes, controlOperation("cancel", "/v1/jobs/{id}/cancel", "Cancel a job, or remove a dead letter"),
+		func(ctx context.Context, in *jobInput) (*jobOutput, error) {
+			return a.change(ctx, in.ID, "", a.engine.Cancel)
+		})
+	huma.Register(routes, controlOperation("retry", "/v1/jobs/{id}/retry", "Replay a job that did not succeed, or run a waiting one now"),
+		func(ctx context.Context, in *jobInput) (*jobOutput, error) {
+			return a.change(ctx, in.ID, "", a.engine.Retry)
+		})
+	huma.Register(routes, controlOperation("promote", "/v1/jobs/{id}/promote", "Move a job to a more urgent lane"),
+		func(ctx context.Context, in *promoteInput) (*jobOutput, error) {
+			return a.change(ctx, in.ID, in.Lane, func(ctx context.Context, id string) (engine.JobStatus, error) {
+				return a.engine.Promote(ctx, id, in.Lane)
+			})
+		})
+	huma.Register(routes, controlOperation("release", "/v1/slots/{n}/release", "Open a slot that is closed after a lost call"), a.release)
+}
+
+func controlOperation(id, path, summary string) huma.Operation {
+	return huma.Operation{
+		OperationID: id,
+		Method:      http.MethodPost,
+		Path:        path,
+		Summary:     summary,
+		Security:    needsToken(),
+		Errors:      []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusConflict, http.StatusServiceUnavailable},
+	}
+}
+
+func (a *api) change(ctx context.Context, id, lane string, apply func(context.Context, string) (engine.JobStatus, error)) (*jobOutput, error) {
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+	defer cancel()
+	switch job, err := apply(ctx, id); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, huma.Error503ServiceUnavailable("the change was not confirmed in time, and may still take effect; look at the job")
+	case err != nil:
+		return nil, a.refusal(lane, err)
+	default:
+		return &jobOutput{Body: job}, nil
+	}
+}
+
+func (a *api) release(_ context.Context, in *releaseInput) (*releaseOutput, error) {
+	if err := a.engine.Release(in.Slot); err != nil {
+		return nil, a.refusal("", err)
+	}
+	return &releaseOutput{Body: Released{Slot: in.Slot}}, nil
+}
