@@ -94,6 +94,12 @@ func (f *changeFlags) run(command *cobra.Command, ids []string) error {
 		return err
 	}
 	ctx := command.Context()
+	if f.target != "" {
+		// A misspelt lane is then reported once, and by a dry run too.
+		if _, err := api.jobs(ctx, queryOf(map[string]string{"lane": f.target}), 1); err != nil {
+			return err
+		}
+	}
 	var jobs []engine.JobStatus
 	if len(ids) == 0 {
 		if jobs, err = f.choose(ctx, api); err != nil {
@@ -171,9 +177,9 @@ func forEach(ids []string, visit func(id string) (engine.JobStatus, error)) ([]e
 			jobs = append(jobs, job)
 			continue
 		}
-		faults = append(faults, err)
+		faults = append(faults, fmt.Errorf("job %s: %w", printable(id), err))
 		if left := len(ids) - i - 1; left > 0 && !failedWith(err, http.StatusNotFound, http.StatusConflict) {
-			faults = append(faults, fmt.Errorf("stopped at %s, with %s not tried", id, counted(left)))
+			faults = append(faults, fmt.Errorf("stopped there, with %s not tried", counted(left)))
 			break
 		}
 	}

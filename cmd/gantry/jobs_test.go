@@ -113,6 +113,7 @@ func TestChangingSeveralJobs(t *testing.T) {
 		ids = append(ids, running.ask("send", "bulk", "--delay", "1h", "--key", key))
 	}
 	running.awaitJobs(gantry.StateDelayed, 3)
+	assert.Contains(t, invoke("", "promote", "--server", running.url, "--key", "b", "--to", "blk", "--dry-run").stderr, "the lanes are")
 	assert.Regexp(t, ids[1]+" +urgent", running.ask("promote", "--key", "b"))
 
 	partly := invoke("", "cancel", "--server", running.url, "nope", ids[0])
