@@ -8,6 +8,8 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/terms"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -29,6 +31,7 @@ type fetcher struct {
 	process
 	lane     int
 	consumer broker.Consumer
+	terms    *terms.Reader
 
 	sources  map[string]*source
 	polls    map[uint64]poll
@@ -96,7 +99,9 @@ func (f *fetcher) polled(answer *messages.Polled) {
 	}
 	if deliveries := answer.Batch.Deliveries; len(deliveries) > 0 {
 		f.received += int64(len(deliveries))
-		f.fetched = append(f.fetched, &messages.Fetched{Lane: f.lane, Deliveries: deliveries, LeasedAt: answer.At, Expecting: true})
+		f.fetched = append(f.fetched, &messages.Fetched{Batch: lifecycle.Batch{
+			Lane: f.lane, Deliveries: deliveries, Terms: answer.Terms, LeasedAt: answer.At.Round(0), MaxAttempts: f.consumer.MaxAttempts(),
+		}})
 	}
 }
 
@@ -113,7 +118,7 @@ func (f *fetcher) flush(now time.Time) {
 	}
 
 	if len(f.fetched) == 0 && expecting != f.expecting {
-		f.fetched = append(f.fetched, &messages.Fetched{Lane: f.lane})
+		f.fetched = append(f.fetched, &messages.Fetched{Batch: lifecycle.Batch{Lane: f.lane}})
 	}
 	for i, fetched := range f.fetched {
 		fetched.Expecting = expecting || i < len(f.fetched)-1
@@ -206,12 +211,27 @@ func (f *fetcher) poll(now time.Time, name string, from *source, limit int) int 
 			return err
 		})
 		answer.At = time.Now()
+		answer.Terms = f.readTerms(answer.Batch.Deliveries)
 		if first && f.lane > 0 {
 			awaitSlowStart(ctx, now, answer)
 		}
 		f.send(answer)
 	})
 	return limit
+}
+
+// readTerms runs outside the actor, since a template may parse a large body.
+func (f *fetcher) readTerms(deliveries []broker.Delivery) []terms.Terms {
+	read := make([]terms.Terms, len(deliveries))
+	for i := range deliveries {
+		if deliveries[i].Damage != nil {
+			continue
+		}
+		if err := protect(func() error { read[i] = f.terms.Read(&deliveries[i]); return nil }); err != nil {
+			read[i].Err = err
+		}
+	}
+	return read
 }
 
 // awaitSlowStart holds back a first batch that was already waiting and still

@@ -9,7 +9,6 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +19,8 @@ import (
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/internal/schedule"
+	"github.com/gantry/gantry/internal/terms"
+	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -30,6 +31,10 @@ type Options struct {
 	// Consumers has one entry per lane.
 	Consumers []broker.Consumer
 	Handler   gantry.Handler
+	Ledger    Ledger
+	// Ended is told the ids of jobs that have ended. It must neither block nor
+	// keep the slice.
+	Ended func([]string)
 	// Publish takes events. It must neither block nor keep the slice.
 	Publish func([]gantry.Event)
 	// Fail is told when the actors cannot go on. It must not block.
@@ -37,6 +42,15 @@ type Options struct {
 
 	// intercept sees each message before its actor does; tests panic in it.
 	intercept func(actor string, message messages.Message)
+}
+
+// Ledger is what the actors need of a [ledger.Ledger].
+type Ledger interface {
+	Start() (ledger.Start, error)
+	Write(ctx context.Context, commit *ledger.Commit) error
+	Read(query *ledger.Query) (*ledger.Found, error)
+	MayHave(id string) bool
+	LowOnSpace() bool
 }
 
 // Group is the actors of one engine, in an actor system of their own.
@@ -58,8 +72,19 @@ type Group struct {
 }
 
 // Start starts the actors, which begin to fetch at once.
-func Start(options Options) *Group {
+func Start(options Options) (*Group, error) {
 	settings := options.Settings
+	left, err := options.Ledger.Start()
+	if err != nil {
+		return nil, err
+	}
+	readers := make([]*terms.Reader, len(settings.Lanes))
+	for i, lane := range settings.Lanes {
+		if readers[i], err = terms.NewReader(lane, settings.Timezone); err != nil {
+			return nil, err
+		}
+	}
+
 	g := &Group{settings: settings, publish: options.Publish, fail: options.Fail, intercept: options.intercept}
 	g.polling, g.endPolling = context.WithCancel(context.Background())
 	g.calling, g.endCalling = context.WithCancel(context.Background())
@@ -74,23 +99,27 @@ func Start(options Options) *Group {
 		}),
 	}
 	g.parser.mailbox.gate, g.parser.mailbox.abandon = g.parser, g.parser.abandon
+	g.parser.remote, _ = options.Handler.(gantry.Remote)
+	g.parser.closeSlots(left.SlotsInUse)
 	g.parser.spawn(g, "parser", g.parser.receive)
 
-	// Every lane is taken to have a backlog until its fetcher says otherwise.
 	g.supervisor = &supervisor{
-		machine:          lifecycle.New(settings, rand.Uint64()), //nolint:gosec // It seeds jitter.
-		expecting:        slices.Repeat([]bool{true}, len(settings.Lanes)),
-		expectingChanged: true,
+		ledger: options.Ledger, ended: options.Ended, gate: messages.Gate{Holding: make([]bool, len(settings.Lanes))},
+		machine: lifecycle.New(wallClock(), lifecycle.Options{
+			Settings: settings, Start: left, MayHave: options.Ledger.MayHave,
+			Seed: rand.Uint64(), //nolint:gosec // It seeds jitter.
+		}),
 	}
 	for lane, consumer := range options.Consumers {
 		g.supervisor.callers = append(g.supervisor.callers, &caller{group: g, lane: lane, consumer: consumer})
-		f := &fetcher{lane: lane, consumer: consumer, sources: map[string]*source{}, polls: map[uint64]poll{}, expecting: true}
+		f := &fetcher{lane: lane, consumer: consumer, terms: readers[lane], sources: map[string]*source{}, polls: map[uint64]poll{}, expecting: true}
 		f.spawn(g, "fetcher/"+settings.Lanes[lane].Name, f.receive)
 		g.fetchers = append(g.fetchers, f)
 	}
 	g.supervisor.spawn(g, "supervisor", g.supervisor.receive)
 	g.supervisor.send(&messages.Tick{})
-	return g
+	g.parser.send(&messages.Tick{})
+	return g, nil
 }
 
 func (g *Group) emit(event gantry.Event) {

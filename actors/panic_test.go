@@ -16,6 +16,7 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/broker/embedded"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -45,7 +46,11 @@ func runWithPanics(t *testing.T, explode func(actor string, message messages.Mes
 
 	var mu sync.Mutex
 	after := aftermath{runs: map[string]int{}}
-	group := Start(Options{
+	store, err := ledger.OpenMemory(t.Context(), settings.Lanes)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, store.Close()) }()
+	group, err := Start(Options{
+		Ledger: store, Ended: func([]string) {},
 		Settings: settings, Consumers: consumers, Publish: func([]gantry.Event) {},
 		Handler: gantry.HandlerFunc(func(ctx context.Context, job *gantry.Job) error {
 			mu.Lock()
@@ -68,9 +73,12 @@ func runWithPanics(t *testing.T, explode func(actor string, message messages.Mes
 			}
 		},
 	})
+	require.NoError(t, err)
 	time.Sleep(time.Hour)
 	after.snapshot = group.Snapshot()
-	stopErr := group.Stop(t.Context(), StopPlan{Abort: time.Minute, Settle: time.Minute})
+	drain, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	stopErr := group.Stop(drain, StopPlan{Abort: time.Minute, Settle: time.Minute})
 	if after.failure == nil {
 		require.NoError(t, stopErr)
 	}

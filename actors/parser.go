@@ -21,7 +21,9 @@ const (
 // parser runs jobs. Handlers get goroutines of their own, so it always answers.
 type parser struct {
 	process
-	handler   gantry.Handler
+	handler gantry.Handler
+	// remote is the handler, if its work can outlive a call.
+	remote    gantry.Remote
 	scheduler *schedule.Scheduler[*messages.Work]
 
 	runs    []*run
@@ -35,15 +37,19 @@ type parser struct {
 // admit makes the scheduler's lanes part of the parser's mailbox.
 func (p *parser) admit(message messages.Message) bool {
 	offer, ok := message.(*messages.Offer)
-	if ok {
-		for _, job := range offer.Jobs {
-			p.scheduler.Offer(job)
-		}
-		for lane, expecting := range offer.Expecting {
-			p.scheduler.Expect(lane, expecting)
+	if !ok {
+		return false
+	}
+	for _, job := range offer.Jobs {
+		p.scheduler.Offer(job)
+	}
+	if offer.Gate != nil {
+		p.scheduler.Pause(offer.Gate.Paused)
+		for lane, holding := range offer.Gate.Holding {
+			p.scheduler.Expect(lane, holding)
 		}
 	}
-	return ok
+	return true
 }
 
 // release lets work out of the mailbox only against a free slot.
@@ -64,7 +70,7 @@ func (p *parser) abandon(message messages.Message, cause error) {
 		p.giveUp(message, cause)
 		return
 	}
-	returned := &messages.Returned{Run: p.occupy(start).id, At: time.Now(), Checkpoint: start.Job.Work.Checkpoint, Error: cause.Error()}
+	returned := &messages.Returned{Run: p.occupy(start).id, At: time.Now(), Resume: start.Job.Work.Resume, Error: cause.Error()}
 	returned.Ending.Outcome = gantry.OutcomeRetry
 	p.send(returned)
 }
@@ -77,6 +83,16 @@ func (p *parser) receive(message messages.Message) {
 		if run := p.find(message.Run); run != nil {
 			p.finish(run, message)
 		}
+	case *messages.Persist:
+		p.steps = append(p.steps, messages.Step{At: time.Now(), Persist: &message.Persist})
+	case *messages.Orders:
+		for _, order := range message.Orders {
+			p.obey(order)
+		}
+	case *messages.Release:
+		opened := p.scheduler.Release(message.Slot)
+		p.opened(opened)
+		message.Reply <- len(opened) > 0
 	case *messages.AtCheckpoint:
 		message.Reply <- p.reasonToYield(message.Run)
 	case *messages.Preempt:
@@ -113,8 +129,44 @@ func (p *parser) occupy(start *messages.Start) *run {
 	p.lastRun++
 	run := newRun(p, messages.RunID{Slot: start.Slot, Number: p.lastRun}, start.Job)
 	p.runs[start.Slot] = run
-	p.steps = append(p.steps, messages.Step{At: run.started, Started: &messages.Started{Seq: start.Job.Seq, Slot: start.Slot}})
+	started := &messages.Started{Seq: start.Job.Seq, Slot: start.Slot}
+	if p.remote != nil {
+		run.marked = make(chan error, 1)
+		started.Marked, started.SlotsInUse = run.marked, p.slotsInUse()
+	}
+	p.steps = append(p.steps, messages.Step{At: run.started, Started: started})
 	return run
+}
+
+// slotsInUse leaves out work that would die with the engine.
+func (p *parser) slotsInUse() int {
+	if p.remote == nil {
+		return p.scheduler.Closed()
+	}
+	return p.scheduler.Closed() + p.scheduler.Running()
+}
+
+func (p *parser) obey(order lifecycle.Order) {
+	switch {
+	case order.Verb == lifecycle.Move:
+		p.scheduler.Move(order.Lane, order.Seq, order.To)
+	case p.scheduler.Recall(order.Lane, order.Seq):
+		p.steps = append(p.steps, messages.Step{At: time.Now(), Recalled: order.Seq})
+	case order.Verb == lifecycle.Dismiss:
+		if slot, running := p.scheduler.Dismiss(order.Seq); running {
+			p.runs[slot].cancel(gantry.ErrCancelled)
+		}
+	}
+}
+
+// closeSlots keeps clear of work that the last engine may have left at the worker.
+func (p *parser) closeSlots(count int) {
+	for _, slot := range p.scheduler.CloseSlots(time.Now(), count) {
+		p.note(gantry.Event{
+			Kind: gantry.SlotClosed, Slot: slot + 1, Due: p.scheduler.ClosedUntil(slot),
+			Error: "the worker was in use when the last engine ended",
+		})
+	}
 }
 
 func (p *parser) reasonToYield(id messages.RunID) error {
@@ -134,12 +186,12 @@ func (p *parser) finish(run *run, returned *messages.Returned) {
 	slot := run.id.Slot
 	verdict := p.scheduler.Finish(returned.At, slot, returned.Ending)
 	p.runs[slot] = nil
-	verdict.Job.Work.Checkpoint = returned.Checkpoint
+	verdict.Job.Work.Resume = returned.Resume
 	p.steps = append(p.steps, messages.Step{At: returned.At, Finished: &messages.Finished{
 		Refunds: verdict.Refunds,
 		Run: lifecycle.Run{
 			Seq: verdict.Job.Seq, Slot: slot, Outcome: verdict.Outcome, Error: returned.Error, Wait: returned.Ending.Wait,
-			Took: returned.Took, Checkpoint: returned.Checkpoint, Record: verdict.Job.Record,
+			Requeued: verdict.Requeued, Took: returned.Took, Standing: verdict.Job.Record, Progress: returned.Progress, Tail: returned.Tail,
 		},
 	}})
 
@@ -169,8 +221,7 @@ func (p *parser) watch(now time.Time) {
 			p.note(gantry.Event{Kind: gantry.JobStuck, Lane: run.job.Lane, JobID: run.job.ID, State: gantry.StateRunning, Slot: slot + 1, Error: context.Cause(run.ctx).Error()})
 		}
 	}
-	remote, ok := p.handler.(gantry.Remote)
-	if !ok || p.probing || p.halted || p.scheduler.Closed() == 0 {
+	if p.remote == nil || p.probing || p.halted || p.scheduler.Closed() == 0 {
 		return
 	}
 	p.probing = true
@@ -178,7 +229,7 @@ func (p *parser) watch(now time.Time) {
 		ctx, cancel := context.WithTimeout(p.group.calling, probeTimeout)
 		defer cancel()
 		probed := &messages.Probed{At: now}
-		_ = protect(func() error { probed.Idle = remote.Idle(ctx); return nil }) // a probe that panics has not seen an idle worker
+		_ = protect(func() error { probed.Idle = p.remote.Idle(ctx); return nil }) // a probe that panics has not seen an idle worker
 		p.send(probed)
 	})
 }
@@ -200,7 +251,7 @@ func (p *parser) flush(now time.Time) {
 	halting := p.drained != nil && !p.halted
 	if len(p.steps) > 0 || halting {
 		p.halted = p.halted || halting
-		p.group.supervisor.send(&messages.Report{Steps: p.steps, Halted: halting})
+		p.group.supervisor.send(&messages.Report{Steps: p.steps, SlotsInUse: p.slotsInUse(), Halted: halting})
 		p.steps = nil
 	}
 	if p.drained != nil && p.scheduler.Running() == 0 {

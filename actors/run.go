@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -33,17 +34,29 @@ type run struct {
 	cancelledAt time.Time
 	stuck       bool
 
-	mu         sync.Mutex
-	checkpoint []byte
-	progress   gantry.Progress
-	yielding   bool
+	// marked is set for a remote worker; see [messages.Started].
+	marked chan error
+	seq    uint64
+	wary   bool
+
+	mu       sync.Mutex
+	resume   messages.Resume
+	progress gantry.Progress
+	yielding bool
+	// broken says why the output is incomplete.
+	broken error
+
+	// writing is held by a write or a checkpoint, and guards pending.
+	writing sync.Mutex
+	pending ledger.Chunk
 }
 
 func newRun(p *parser, id messages.RunID, job messages.Job) *run {
 	message := job.Work.Message
-	r := &run{parser: p, id: id, started: time.Now(), checkpoint: job.Work.Checkpoint}
+	r := &run{parser: p, id: id, started: time.Now(), seq: job.Seq, wary: job.Work.Wary, resume: job.Work.Resume}
+	r.pending.Start = r.resume.OutputSize
 	r.job = gantry.Job{
-		ID: message.ID, Lane: p.group.settings.Lanes[job.Lane].Name, Topic: message.Topic, Attempt: job.Work.Attempt,
+		ID: message.ID, Lane: p.group.settings.Lanes[job.Lane].Name, Topic: message.Topic, Attempt: job.Work.Attempt, Replay: job.Work.Replay,
 		Born: message.Born, Tag: message.Tag, Keys: message.Keys, Properties: message.Properties, Body: message.Body, Run: r,
 	}
 	var cancellable context.Context
@@ -62,23 +75,51 @@ func (r *run) execute(handler gantry.Handler) {
 		}
 		r.release()
 		r.cancel(errRunOver)
-		returned.Checkpoint, returned.At = r.LastCheckpoint(), time.Now()
+		r.collect(returned)
+		returned.At = time.Now()
 		returned.Took = returned.At.Sub(r.started)
 		r.parser.send(returned)
 	}()
+	if r.recordStart() != nil {
+		returned.Ending.Interrupted = true
+		return
+	}
 	// A copy, so that a snapshot can read the original while the handler runs.
 	job := r.job
 	r.interpret(handler.Handle(r.ctx, &job), returned)
 }
 
+// recordStart waits for what the next engine must know if this one dies in the job.
+func (r *run) recordStart() error {
+	if r.marked != nil {
+		if err := r.await(r.marked); err != nil {
+			return err
+		}
+	}
+	if r.wary {
+		return r.persist(lifecycle.Persist{})
+	}
+	return nil
+}
+
 // interpret runs on the handler's goroutine, since an error's methods are user code.
 func (r *run) interpret(err error, returned *messages.Returned) {
+	r.mu.Lock()
+	yielding, broken := r.yielding, r.broken
+	r.mu.Unlock()
+	if err == nil {
+		err = broken // a job whose output was cut short is not done
+	}
 	returned.Ending.Outcome, returned.Ending.Wait = gantry.OutcomeOf(err)
 	if err == nil {
 		returned.Error = ""
 		return
 	}
 	returned.Error, returned.Misconfigured = err.Error(), errors.Is(err, gantry.ErrMisconfigured)
+	if broken != nil {
+		returned.Error, returned.Ending.Interrupted, returned.Ending.Final = broken.Error(), true, errors.Is(broken, errResultTooLarge)
+		return
+	}
 
 	cause := context.Cause(r.ctx)
 	if errors.Is(cause, gantry.ErrTimeout) {
@@ -87,14 +128,11 @@ func (r *run) interpret(err error, returned *messages.Returned) {
 		}
 		return
 	}
-	r.mu.Lock()
-	told := cause != nil || r.yielding
-	r.mu.Unlock()
 	// Libraries hide a cancellation in errors of their own, so any plain error
 	// counts as obeying. A verdict on the job stands, unless it only wraps ours.
 	obeyed := returned.Ending.Outcome != gantry.OutcomeFail && returned.Ending.Outcome != gantry.OutcomeSnooze ||
-		errors.Is(err, context.Canceled) || errors.Is(err, gantry.ErrPreempted) || errors.Is(err, gantry.ErrStopping)
-	returned.Ending.Interrupted = told && obeyed
+		errors.Is(err, context.Canceled) || errors.Is(err, gantry.ErrPreempted) || errors.Is(err, gantry.ErrStopping) || errors.Is(err, gantry.ErrLedger)
+	returned.Ending.Interrupted = (cause != nil || yielding) && obeyed
 }
 
 func (r *run) becameStuck(now time.Time) bool {
@@ -107,44 +145,6 @@ func (r *run) becameStuck(now time.Time) bool {
 	r.stuck = now.Sub(r.cancelledAt) >= stuckAfter
 	return r.stuck
 }
-
-func (r *run) LastCheckpoint() []byte {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.checkpoint
-}
-
-func (r *run) Checkpoint(ctx context.Context, state []byte) error {
-	r.mu.Lock()
-	r.checkpoint = state
-	r.mu.Unlock()
-	if r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
-	}
-
-	reply := make(chan error, 1)
-	r.parser.send(&messages.AtCheckpoint{Run: r.id, Reply: reply})
-	select {
-	case reason := <-reply:
-		if reason == nil {
-			return context.Cause(ctx)
-		}
-		r.mu.Lock()
-		r.yielding = true
-		r.mu.Unlock()
-		return reason
-	case <-r.ctx.Done():
-		return context.Cause(r.ctx)
-	}
-}
-
-func (r *run) Progress(progress gantry.Progress) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.progress = progress
-}
-
-func (r *run) Result() io.Writer { return io.Discard }
 
 // protect turns a panic into an error, since no actor supervises our goroutines.
 func protect(call func() error) (err error) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/internal/lifecycle"
 )
 
 // Snapshot is the state of the actors at one moment.
@@ -16,18 +17,26 @@ type Snapshot struct {
 	Actors      []ActorStatus `json:"actors"`
 }
 
-// LaneStatus counts the jobs that a lane holds, and those it has ended since
-// the start. The backlog at the broker is not among them.
+// LaneStatus counts a lane's jobs, in memory and in the ledger; the backlog at
+// the broker is not among them. The ended ones are those that the ledger had at
+// the start, and those that have ended since.
 type LaneStatus struct {
-	Name     string `json:"name"`
-	Topic    string `json:"topic"`
-	Group    string `json:"group"`
-	Delayed  int    `json:"delayed"`
-	Queued   int    `json:"queued"`
-	Running  int    `json:"running"`
-	Retrying int    `json:"retrying"`
-	Done     int    `json:"done"`
-	Dead     int    `json:"dead"`
+	Name      string `json:"name"`
+	Topic     string `json:"topic"`
+	Group     string `json:"group"`
+	Delayed   int    `json:"delayed"`
+	Queued    int    `json:"queued"`
+	Running   int    `json:"running"`
+	Retrying  int    `json:"retrying"`
+	Done      int    `json:"done"`
+	Dead      int    `json:"dead"`
+	Cancelled int    `json:"cancelled"`
+	Expired   int    `json:"expired"`
+	// OnlyCopy counts the unfinished jobs that are older than the broker's
+	// retention, or within an hour of it.
+	OnlyCopy int `json:"only_copy"`
+	// Rescuing is true while an old backlog is being copied to the ledger.
+	Rescuing bool `json:"rescuing"`
 	// Error says why the lane cannot fetch.
 	Error string `json:"error,omitempty"`
 }
@@ -91,14 +100,16 @@ func (g *Group) Snapshot() Snapshot {
 		for i := range snapshot.Lanes {
 			lane, counts := &snapshot.Lanes[i], g.supervisor.machine.Counts(i)
 			lane.Delayed, lane.Queued, lane.Running, lane.Retrying = counts.Delayed, counts.Queued, counts.Running, counts.Retrying
-			lane.Done, lane.Dead = counts.Done, counts.Dead
+			lane.Done, lane.Dead, lane.Cancelled, lane.Expired = counts.Done, counts.Dead, counts.Cancelled, counts.Expired
+			lane.Rescuing = g.supervisor.machine.Rescuing(i)
 		}
 	}))
 	return snapshot
 }
 
-// Trouble returns why a lane cannot fetch, if one cannot.
+// Trouble returns why the ledger cannot be used or a lane cannot fetch, or nil.
 func (g *Group) Trouble() (trouble error) {
+	g.Inspect(func(machine *lifecycle.Machine) { trouble = machine.Trouble() })
 	for i, f := range g.fetchers {
 		f.inspect(func(*ActorStatus) {
 			if trouble == nil && f.trouble != nil {
@@ -130,9 +141,7 @@ func (p *parser) slotStatus(slot int) SlotStatus {
 		if run.stuck {
 			status.State = SlotStuck
 		}
-		run.mu.Lock()
-		status.Progress = run.progress
-		run.mu.Unlock()
+		status.Progress = run.currentProgress()
 	}
 	return status
 }

@@ -21,7 +21,7 @@ type StopPlan struct {
 
 var (
 	errStuck     = errors.New("a handler did not return after its context was cancelled; its job will be delivered again")
-	errUnsettled = errors.New("the broker did not answer the last calls in time; those messages will be delivered again")
+	errUnsettled = errors.New("the broker or the ledger did not answer the last calls in time; those messages will be delivered again")
 )
 
 // Stop stops fetching and starting, lets running jobs end or yield until drain

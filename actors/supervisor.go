@@ -8,63 +8,92 @@ import (
 	"github.com/gantry/gantry/messages"
 )
 
+const (
+	// longestSleep bounds how late a job is after the wall clock has been set forward.
+	longestSleep = time.Minute
+	// A job is a suspect when one more crash would make it a dead letter.
+	suspectCrashes = 2
+)
+
+// wallClock drops the monotonic reading, which stored times do not have.
+func wallClock() time.Time { return time.Now().Round(0) }
+
 // supervisor owns every held job. It feeds events to the lifecycle machine and
 // carries out its effects.
 type supervisor struct {
 	process
 	machine *lifecycle.Machine
 	callers []*caller
+	ledger  Ledger
+	ended   func([]string)
 
-	expecting        []bool
-	expectingChanged bool
-	drained          chan<- struct{}
+	// gate is as the parser last heard it.
+	gate    messages.Gate
+	drained chan<- struct{}
 }
 
 func (s *supervisor) receive(message messages.Message) {
+	now := wallClock()
 	switch message := message.(type) {
 	case *messages.Fetched:
-		s.machine.Received(time.Now(), message.Lane, message.LeasedAt, message.Deliveries)
-		s.expectingChanged = s.expectingChanged || s.expecting[message.Lane] != message.Expecting
-		s.expecting[message.Lane] = message.Expecting
+		s.machine.Received(now, &message.Batch)
 	case *messages.Report:
-		s.follow(message)
+		s.follow(now, message)
 	case *messages.Answered:
-		now := time.Now()
 		for _, answer := range message.Answers {
 			s.machine.Answered(now, answer)
 		}
 		s.callers[message.Lane].answered(message)
+	case *messages.Committed:
+		s.machine.Committed(now, message.Err, message.LowOnSpace)
+	case *messages.Found:
+		s.machine.Found(now, message.Found, message.Err)
+	case *messages.Command:
+		s.machine.Command(now, message.Command)
 	case *messages.Drain:
+		s.machine.Close()
 		s.drained = message.Done
 	case *messages.Tick:
-		s.machine.Tick(time.Now())
+		s.machine.Tick(now)
 	case *messages.Flush:
-		s.flush()
+		s.flush(now)
 	}
 }
 
-func (s *supervisor) follow(report *messages.Report) {
+func (s *supervisor) follow(now time.Time, report *messages.Report) {
 	for _, step := range report.Steps {
-		switch {
+		switch at := step.At.Round(0); {
 		case step.Started != nil:
-			s.machine.Started(step.At, step.Started.Seq, step.Started.Slot)
+			s.machine.Started(at, step.Started.Seq, step.Started.Slot)
+			if step.Started.Marked != nil {
+				s.machine.UseSlots(step.Started.SlotsInUse, step.Started.Marked)
+			}
 		case step.Finished != nil:
-			s.machine.Finished(step.At, step.Finished.Run)
+			s.machine.Finished(at, &step.Finished.Run)
 			for _, refund := range step.Finished.Refunds {
 				s.machine.Refund(refund)
 			}
-		default:
+		case step.Persist != nil:
+			s.machine.Persist(at, step.Persist)
+		case step.Event != nil:
 			s.machine.Note(*step.Event)
+		default:
+			s.machine.Recalled(at, step.Recalled)
 		}
 	}
+	s.machine.SlotsInUse(now, report.SlotsInUse)
 	if report.Halted {
-		s.machine.Halt(time.Now())
+		s.machine.Halt(now)
 	}
 }
 
-func (s *supervisor) flush() {
-	effects := s.machine.Effects()
+func (s *supervisor) flush(now time.Time) {
+	effects := s.machine.Effects(now)
 	s.offer(effects.Offers)
+	if len(effects.Orders) > 0 {
+		s.group.parser.send(&messages.Orders{Orders: slices.Clone(effects.Orders)})
+	}
+	s.callLedger(effects)
 	for _, call := range effects.Calls {
 		s.callers[call.Lease.Lane].add(call)
 	}
@@ -75,7 +104,17 @@ func (s *supervisor) flush() {
 		}
 	}
 	s.group.publish(effects.Events)
-	s.wakeAt(s.machine.Wake())
+	s.ended(effects.Ended)
+	for _, reply := range effects.Replies {
+		select {
+		case reply.To <- reply.Err:
+		default: // only a message that a restarted actor was given again is answered twice
+		}
+	}
+
+	if wake := s.machine.Wake(now); !wake.IsZero() {
+		s.wakeAt(now.Add(min(wake.Sub(now), longestSleep)))
+	}
 	if s.drained != nil && s.machine.Settled() {
 		close(s.drained)
 		s.drained = nil
@@ -83,17 +122,52 @@ func (s *supervisor) flush() {
 }
 
 func (s *supervisor) offer(jobs []*lifecycle.Job) {
-	if len(jobs) == 0 && !s.expectingChanged {
+	gate := s.changedGate()
+	if len(jobs) == 0 && gate == nil {
 		return
 	}
-	offer := &messages.Offer{Jobs: make([]messages.Job, len(jobs))}
-	work := make([]messages.Work, len(jobs))
+	offer := &messages.Offer{Jobs: make([]messages.Job, len(jobs)), Gate: gate}
 	for i, job := range jobs {
-		work[i] = messages.Work{Message: &job.Message, Attempt: job.Failures + 1, Checkpoint: job.Checkpoint}
-		offer.Jobs[i] = messages.Job{Seq: job.Seq, Lane: job.Lane, Record: job.Record, Work: &work[i]}
-	}
-	if s.expectingChanged {
-		offer.Expecting, s.expectingChanged = slices.Clone(s.expecting), false
+		offer.Jobs[i] = messages.Job{
+			Seq: job.Seq, Lane: job.Lane, Record: job.Standing, Suspect: job.Crashes >= suspectCrashes,
+			Work: &messages.Work{
+				Message: job.Message, Attempt: job.Failures + 1, Replay: job.Replays, Wary: job.Wary,
+				Resume: messages.Resume{Checkpoint: job.Checkpoint, OutputSize: job.OutputSize},
+			},
+		}
 	}
 	s.group.parser.send(offer)
+}
+
+func (s *supervisor) changedGate() *messages.Gate {
+	paused := s.machine.Trouble() != nil
+	changed := paused != s.gate.Paused
+	s.gate.Paused = paused
+	for lane, was := range s.gate.Holding {
+		s.gate.Holding[lane] = s.machine.Holding(lane)
+		changed = changed || was != s.gate.Holding[lane]
+	}
+	if !changed {
+		return nil
+	}
+	return &messages.Gate{Holding: slices.Clone(s.gate.Holding), Paused: paused}
+}
+
+func (s *supervisor) callLedger(effects lifecycle.Effects) {
+	if commit := effects.Commit; commit != nil {
+		s.group.background.Go(func() {
+			err := protect(func() error { return s.ledger.Write(s.group.calling, commit) })
+			s.send(&messages.Committed{Err: err, LowOnSpace: s.ledger.LowOnSpace()})
+		})
+	}
+	if query := effects.Query; query != nil {
+		s.group.background.Go(func() {
+			found := &messages.Found{}
+			found.Err = protect(func() (err error) {
+				found.Found, err = s.ledger.Read(query)
+				return err
+			})
+			s.send(found)
+		})
+	}
 }

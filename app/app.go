@@ -97,7 +97,7 @@ func (e Engine) build(settings []config.Config, handlers []gantry.Handler, broke
 		return nil, e.misuse(errors.New("has more than one Handler or Broker; give each further engine a name with app.Engine"))
 	}
 	own := settings[0]
-	if len(handlers) == 0 && own.Worker.HTTP == nil && own.Worker.Command == nil {
+	if len(handlers) == 0 && !own.Worker.Described() {
 		return nil, e.misuse(errors.New("has nothing to do its jobs; add a Handler, or a worker to its settings"))
 	}
 	if logger == nil {

@@ -8,18 +8,29 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/actors"
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/worker"
 )
 
 // Errors of an engine's methods, for [errors.Is].
 var (
 	ErrUnknownLane = errors.New("no such lane")
-	ErrNotRunning  = errors.New("the engine is not running")
+	ErrUnknownSlot = errors.New("no such slot")
+	ErrUnknownJob  = lifecycle.ErrUnknownJob
+	// ErrWrongState means that the job's or the slot's state rules the call out.
+	ErrWrongState = lifecycle.ErrWrongState
+	ErrResultGone = ledger.ErrOutputGone
+	ErrBadFilter  = errors.New("bad filter")
+	ErrNotRunning = actors.ErrStopped
 )
 
 // Options are the parts of an engine that are not settings. All are optional.
@@ -52,6 +63,14 @@ type Engine struct {
 	logger   *slog.Logger
 	events   eventStream
 	failed   chan error
+	closed   chan struct{}
+	awaited  waiters
+	// submitted lets jobs be seen and cancelled before they arrive from the broker.
+	submitted *lru.Cache[string, submitted]
+
+	// ledgerMu is read-locked while the ledger is in use.
+	ledgerMu sync.RWMutex
+	ledger   *ledger.Ledger
 
 	// transition is held through Start and Stop.
 	transition    sync.Mutex
@@ -59,10 +78,11 @@ type Engine struct {
 	endConnecting context.CancelFunc
 	connector     sync.WaitGroup
 
-	mu     sync.RWMutex
-	phase  phase
-	broker broker.Broker
-	actors *actors.Group
+	mu      sync.RWMutex
+	phase   phase
+	broker  broker.Broker
+	actors  *actors.Group
+	orphans []Orphan
 	// trouble says why the engine is still connecting, or why it has failed.
 	trouble error
 }
@@ -74,6 +94,10 @@ func New(settings config.Config, options Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{settings: settings, options: options, handler: options.Handler, logger: options.Logger, failed: make(chan error, 1)}
+	e.closed, e.awaited.byID = make(chan struct{}), map[string][]chan struct{}{}
+	if e.submitted, err = lru.New[string, submitted](maxSubmitted); err != nil {
+		return nil, err
+	}
 	if e.logger == nil {
 		e.logger = slog.Default()
 	}
@@ -81,8 +105,8 @@ func New(settings config.Config, options Options) (*Engine, error) {
 
 	switch {
 	case e.handler == nil:
-		e.handler, err = worker.New(settings.Worker, settings.Slots, e.logger)
-	case settings.Worker.HTTP != nil || settings.Worker.Command != nil:
+		e.handler, err = worker.New(settings, e.send, e.logger)
+	case settings.Worker.Described():
 		err = errors.New("the engine has both a Go handler and a worker in its settings; remove one")
 	}
 	if err != nil {
@@ -132,6 +156,8 @@ type Snapshot struct {
 	// Reason says why the engine is not ready.
 	Reason string `json:"reason,omitempty"`
 	Activity
+	// Orphans are lanes that have left the settings with unfinished jobs.
+	Orphans []Orphan `json:"orphans,omitempty"`
 }
 
 // The parts of a [Snapshot].
@@ -140,6 +166,7 @@ type (
 	LaneStatus  = actors.LaneStatus
 	SlotStatus  = actors.SlotStatus
 	ActorStatus = actors.ActorStatus
+	Orphan      = ledger.Orphan
 )
 
 // Snapshot returns the engine's state. Its lists are empty until the broker
@@ -151,13 +178,36 @@ func (e *Engine) Snapshot() Snapshot {
 	}
 	e.mu.RLock()
 	group := e.actors
+	snapshot.Orphans = e.orphans
 	e.mu.RUnlock()
 	if group == nil {
 		snapshot.Activity = Activity{Lanes: []LaneStatus{}, Slots: []SlotStatus{}, Actors: []ActorStatus{}}
 	} else {
 		snapshot.Activity = group.Snapshot()
 	}
+	if e.settings.Broker != nil {
+		// A ledger that cannot be read is already the reason for not being ready.
+		_ = e.useLedger(func(l *ledger.Ledger) (err error) {
+			for i := 0; i < len(snapshot.Lanes) && err == nil; i++ {
+				snapshot.Lanes[i].OnlyCopy, err = l.SentBefore(i, time.Now().Add(-e.settings.Broker.Retention))
+			}
+			return err
+		})
+	}
 	return snapshot
+}
+
+// group returns the actors, or nil until the broker has been reached.
+func (e *Engine) group() *actors.Group {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.actors
+}
+
+func (e *Engine) inspect(read func(*lifecycle.Machine)) {
+	if group := e.group(); group != nil {
+		group.Inspect(read)
+	}
 }
 
 func (e *Engine) lane(name string) (int, error) {

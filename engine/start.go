@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/gantry/gantry/actors"
 	"github.com/gantry/gantry/broker"
@@ -25,7 +21,7 @@ const (
 	subscribeRepeat  = 500 * time.Millisecond
 )
 
-// Start opens the broker and begins to work. It returns an error for what only
+// Start opens the ledger and the broker, and begins to work. It returns an error for what only
 // a person can mend, such as a missing topic. A broker that is down is waited
 // for in the background, while [Engine.Ready] gives the reason. The engine
 // outlives ctx.
@@ -35,11 +31,11 @@ func (e *Engine) Start(ctx context.Context) error {
 	if e.currentPhase() != built {
 		return errors.New("an engine starts only once; make another with engine.New")
 	}
-	if closer, ok := e.handler.(io.Closer); ok && e.options.Handler == nil {
-		e.closers = append(e.closers, closer.Close)
-	}
 	e.Subscribe(newEventLog(e.logger).write)
 
+	if err := e.openLedger(ctx); err != nil {
+		return errors.Join(err, e.close())
+	}
 	opened, err := e.openBroker()
 	if err != nil {
 		return errors.Join(err, e.close())
@@ -78,9 +74,6 @@ func (e *Engine) openBroker() (opened broker.Broker, err error) {
 	case e.settings.Broker != nil:
 		opened, err = rocketmq.New(*e.settings.Broker, e.logger)
 	default:
-		if err := e.lockDataDir(); err != nil {
-			return nil, err
-		}
 		opened, err = embedded.Open(filepath.Join(e.settings.DataDir, "broker.db"))
 	}
 	if err != nil {
@@ -88,23 +81,6 @@ func (e *Engine) openBroker() (opened broker.Broker, err error) {
 	}
 	e.closers = append(e.closers, opened.Close)
 	return opened, nil
-}
-
-func (e *Engine) lockDataDir() error {
-	dir := e.settings.DataDir
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("cannot make the data folder; set data_dir to a place that can be written: %w", err)
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return fmt.Errorf("cannot lock the data folder; set data_dir to a place that can be written: %w", err)
-	}
-	if !locked {
-		return fmt.Errorf("the data folder %s is in use by another engine; stop that one, or give this one its own data_dir", dir)
-	}
-	e.closers = append(e.closers, lock.Unlock)
-	return nil
 }
 
 // connect subscribes every lane before any fetches, so that a bulk lane cannot
@@ -156,14 +132,18 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 	if e.phase != connecting {
 		return nil
 	}
-	e.phase, e.trouble = working, nil
-	e.actors = actors.Start(actors.Options{
-		Settings: e.settings, Consumers: consumers, Handler: e.handler, Publish: e.events.publish,
+	group, err := actors.Start(actors.Options{
+		Settings: e.settings, Consumers: consumers, Handler: e.handler, Ledger: e.ledger,
+		Publish: e.events.publish, Ended: e.awaited.wake,
 		Fail: func(err error) {
 			e.logger.Error("the engine has failed", slog.Any("error", err))
 			e.fail(err)
 		},
 	})
+	if err != nil {
+		return err
+	}
+	e.phase, e.actors, e.trouble = working, group, nil
 	e.logger.Info("engine started", "lanes", len(e.settings.Lanes), "slots", e.settings.Slots)
 	return nil
 }

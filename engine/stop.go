@@ -18,7 +18,8 @@ const (
 
 // Stop ends the engine in order. Running jobs step aside at their next
 // checkpoint, or end. Those still running after the drain setting, or when ctx
-// is cancelled, are cancelled. None of this spends an attempt.
+// is cancelled, are cancelled. None of this spends an attempt, and the
+// next engine on the data folder goes on from the checkpoints.
 //
 // If ctx has a deadline, the drain ends early enough to return before it.
 // Stopping an engine that is not running does nothing.
@@ -26,10 +27,14 @@ func (e *Engine) Stop(ctx context.Context) error {
 	e.transition.Lock()
 	defer e.transition.Unlock()
 	e.mu.Lock()
-	was, group := e.phase, e.actors
+	was, group, failed := e.phase, e.actors, e.trouble != nil
+	if was == stopped {
+		e.mu.Unlock()
+		return nil
+	}
 	e.phase = stopping
 	e.mu.Unlock()
-	if was == built || was == stopped {
+	if was == built {
 		return e.close()
 	}
 	e.endConnecting()
@@ -43,6 +48,9 @@ func (e *Engine) Stop(ctx context.Context) error {
 			left := time.Until(deadline)
 			reserve = max(min(reserve, left/2), 0)
 			drain = min(drain, left-reserve)
+		}
+		if failed {
+			drain = 0 // nothing would record what the jobs did meanwhile
 		}
 		plan := actors.StopPlan{Abort: reserve * 2 / 5, Settle: reserve * 2 / 5}
 		if e.settings.Broker != nil {
@@ -61,6 +69,7 @@ func (e *Engine) close() error {
 	e.mu.Lock()
 	e.phase = stopped
 	e.mu.Unlock()
+	close(e.closed)
 	var problems []error
 	for _, closer := range slices.Backward(e.closers) {
 		problems = append(problems, closer())

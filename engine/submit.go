@@ -3,11 +3,16 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/internal/terms"
+	"github.com/gantry/gantry/ledger"
 )
 
 // Submission is a job to submit. Only Body is required.
@@ -19,6 +24,29 @@ type Submission struct {
 	Properties map[string]string
 	// Group is the message group, for a FIFO topic.
 	Group string
+	// Delay, or else At, keeps the job from starting sooner.
+	Delay time.Duration
+	At    time.Time
+	// Expires ends the job if it has not started by then.
+	Expires time.Time
+	// Key makes messages with the same key share one job.
+	Key string
+}
+
+// maxSubmitted bounds how many submissions are remembered.
+const maxSubmitted = 50_000
+
+type submitted struct {
+	lane      int
+	sent, due time.Time
+}
+
+func (s submitted) record(id string) *ledger.Record {
+	record := &ledger.Record{ID: id, Origin: s.lane, Lane: s.lane, State: gantry.StateQueued, Sent: s.sent, Detail: ledger.Detail{Due: s.due}}
+	if s.due.After(time.Now()) {
+		record.State = gantry.StateDelayed
+	}
+	return record
 }
 
 // Submit sends a message to a lane's topic, and returns the job's id once the
@@ -28,21 +56,54 @@ func (e *Engine) Submit(ctx context.Context, lane string, submission Submission)
 	if err != nil {
 		return "", err
 	}
+	settings, now := e.settings.Lanes[index], time.Now().Round(0)
+	message := broker.Message{Topic: settings.Topic, Keys: submission.Keys, Group: submission.Group, Body: submission.Body}
+	if message.Tag, err = tagFor(settings, submission.Tag); err != nil {
+		return "", err
+	}
+	if submission.Delay != 0 {
+		if !submission.At.IsZero() {
+			return "", fmt.Errorf("%w: it has both a delay and a time; give one", broker.ErrInvalidMessage)
+		}
+		submission.At = now.Add(submission.Delay)
+	}
+	if message.Properties, err = submission.properties(); err != nil {
+		return "", err
+	}
+	id, err := e.send(ctx, message)
+	if err == nil {
+		e.submitted.Add(id, submitted{lane: index, sent: now, due: submission.At})
+	}
+	return id, err
+}
+
+func (e *Engine) send(ctx context.Context, message broker.Message) (string, error) {
 	e.mu.RLock()
 	phase, target := e.phase, e.broker
 	e.mu.RUnlock()
 	if phase == stopped || target == nil {
 		return "", ErrNotRunning
 	}
-	settings := e.settings.Lanes[index]
-	tag, err := tagFor(settings, submission.Tag)
-	if err != nil {
-		return "", err
+	return target.Send(ctx, message)
+}
+
+// properties writes the job's terms as any producer would.
+func (s *Submission) properties() (map[string]string, error) {
+	properties := map[string]string{}
+	maps.Copy(properties, s.Properties)
+	if s.Key != "" {
+		properties[gantry.PropertyKey] = s.Key
 	}
-	return target.Send(ctx, broker.Message{
-		Topic: settings.Topic, Tag: tag, Keys: submission.Keys, Properties: submission.Properties,
-		Group: submission.Group, Body: submission.Body,
-	})
+	for name, at := range map[string]time.Time{gantry.PropertyAt: s.At, gantry.PropertyExpires: s.Expires} {
+		if at.IsZero() {
+			continue
+		}
+		properties[name] = at.UTC().Format(time.RFC3339Nano)
+		if _, err := terms.ParseTime(properties[name], nil); err != nil {
+			return nil, fmt.Errorf("%w: %s: %w", broker.ErrInvalidMessage, name, err)
+		}
+	}
+	return properties, nil
 }
 
 // tagFor keeps a job from being sent to a lane whose filter would skip it.

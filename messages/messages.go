@@ -12,6 +12,8 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/internal/schedule"
+	"github.com/gantry/gantry/internal/terms"
+	"github.com/gantry/gantry/ledger"
 )
 
 // Message is any of the messages below, by pointer.
@@ -51,6 +53,7 @@ type Polled struct {
 	quiet
 	Poll  uint64
 	Batch broker.Batch
+	Terms []terms.Terms
 	At    time.Time
 	Err   error
 }
@@ -58,11 +61,7 @@ type Polled struct {
 // Fetched brings the supervisor deliveries, or only a change of Expecting.
 type Fetched struct {
 	quiet
-	Lane       int
-	Deliveries []broker.Delivery
-	LeasedAt   time.Time
-	// Expecting is true while more of the lane's jobs may be on their way.
-	Expecting bool
+	lifecycle.Batch
 }
 
 // Answered brings the supervisor the results of broker calls.
@@ -72,22 +71,74 @@ type Answered struct {
 	Answers []lifecycle.Answer
 }
 
+// Committed brings the supervisor the result of a commit to the ledger.
+type Committed struct {
+	quiet
+	Err        error
+	LowOnSpace bool
+}
+
+// Found brings the supervisor the answer to a query of the ledger.
+type Found struct {
+	quiet
+	Found *ledger.Found
+	Err   error
+}
+
+// Command brings the supervisor an operator's wish for a job.
+type Command struct {
+	quiet
+	lifecycle.Command
+}
+
 // Work is what the parser needs to run a job.
 type Work struct {
-	Message    *broker.Message
-	Attempt    int
+	Message *broker.Message
+	Attempt int
+	Replay  int
+	// Wary is true if the start must be in the ledger before the job runs.
+	Wary   bool
+	Resume Resume
+}
+
+// Resume is where a job goes on: its last checkpoint, and the length of its
+// output up to there.
+type Resume struct {
 	Checkpoint []byte
+	OutputSize int64
 }
 
 // Job is a job in the parser's mailbox.
 type Job = schedule.Job[*Work]
 
-// Offer puts jobs into the lanes of the parser's mailbox. Expecting travels
-// with them, so that no bulk job starts between the two.
+// Offer puts jobs into the lanes of the parser's mailbox. The gate travels with
+// them, so that no bulk job starts between the two.
 type Offer struct {
 	quiet
-	Jobs      []Job
-	Expecting []bool
+	Jobs []Job
+	// Gate is nil if it has not changed.
+	Gate *Gate
+}
+
+// Gate says which jobs must wait although a slot is free.
+type Gate struct {
+	// Holding is true for each lane whose jobs may be on their way.
+	Holding []bool
+	// Paused is true while the ledger cannot be used.
+	Paused bool
+}
+
+// Orders change jobs that the parser has.
+type Orders struct {
+	quiet
+	Orders []lifecycle.Order
+}
+
+// Release opens a closed slot. Reply says whether it was closed.
+type Release struct {
+	quiet
+	Slot  int
+	Reply chan<- bool
 }
 
 // Start is a job leaving the parser's mailbox, with the slot that it got.
@@ -120,6 +171,12 @@ type AtCheckpoint struct {
 	Reply chan<- error
 }
 
+// Persist asks, by way of the parser, for a running job's commit.
+type Persist struct {
+	quiet
+	lifecycle.Persist
+}
+
 // Returned tells the parser that a handler has returned.
 type Returned struct {
 	quiet
@@ -127,9 +184,12 @@ type Returned struct {
 	Ending        schedule.Ending
 	Error         string
 	Misconfigured bool
-	Checkpoint    []byte
-	At            time.Time
-	Took          time.Duration
+	Resume        Resume
+	Progress      gantry.Progress
+	// Tail is the output that is not in the ledger yet.
+	Tail ledger.Chunk
+	At   time.Time
+	Took time.Duration
 }
 
 // Probed tells the parser what a worker said when asked at At if it was idle.
@@ -143,6 +203,10 @@ type Probed struct {
 type Started struct {
 	Seq  uint64
 	Slot int
+	// Marked is set for a remote worker. It gets its reply once the ledger knows
+	// that SlotsInUse slots are in use.
+	Marked     chan<- error
+	SlotsInUse int
 }
 
 // Finished tells the supervisor how a run ended.
@@ -151,11 +215,13 @@ type Finished struct {
 	Refunds []schedule.Refund
 }
 
-// Step is one thing that the parser did. Exactly one of its pointers is set.
+// Step is one thing that the parser did. Exactly one field after At is set.
 type Step struct {
 	At       time.Time
 	Started  *Started
 	Finished *Finished
+	Persist  *lifecycle.Persist
+	Recalled uint64
 	Event    *gantry.Event
 }
 
@@ -163,6 +229,8 @@ type Step struct {
 type Report struct {
 	quiet
 	Steps []Step
+	// SlotsInUse counts the slots that a remote worker may be computing for.
+	SlotsInUse int
 	// Halted is true once the parser starts no more jobs.
 	Halted bool
 }

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// Term is the length of a renewed lease, and so the longest that a message
-	// stays hidden after its engine has died.
+	// Term is the least length of a renewed lease.
 	Term = 30 * time.Second
+	// leastNotice is the least time that is left for repeating a failed renewal.
+	leastNotice = Term * 2 / 3
 
 	firstRepeat   = 100 * time.Millisecond
 	longestRepeat = time.Second
@@ -34,11 +35,9 @@ const (
 	Ack
 	// Bury copies the message to the dead-letter topic, and then acks it.
 	Bury
-	// Release gives the message back.
-	Release
 )
 
-func (v Verb) String() string { return [...]string{"renew", "ack", "bury", "release"}[v] }
+func (v Verb) String() string { return [...]string{"renew", "ack", "bury"}[v] }
 
 // Lease is one delivery's hold on its message. O is its owner's type.
 type Lease[O any] struct {
@@ -46,11 +45,13 @@ type Lease[O any] struct {
 	Lane    int
 	Receipt broker.Receipt
 	Expires time.Time
+	RenewAt time.Time
+	// Last is true if the broker would dead-letter the message rather than
+	// deliver it again.
+	Last bool
 
-	aim Verb
-	// returnAt is when a released message may be delivered again.
-	returnAt time.Time
-	number   uint64
+	aim    Verb
+	number uint64
 	// next is the time of the next call; zero while one is under way.
 	next     time.Time
 	calling  bool
@@ -62,8 +63,9 @@ type Call[O any] struct {
 	Lease   *Lease[O]
 	Verb    Verb
 	Receipt broker.Receipt
-	// Length is the new lease, for Renew and Release.
+	// Length is the new lease, for Renew.
 	Length time.Duration
+	margin time.Duration
 	asked  time.Time
 }
 
@@ -81,25 +83,29 @@ type Fate uint8
 // The fates. A lease that is Settled or Lapsed has left the table.
 const (
 	Held Fate = iota
+	Renewed
 	Troubled
 	Buried
 	Settled
 	Lapsed
 )
 
+// Need says how long a lease is needed: until a time, and a margin beyond it.
+type Need[O any] func(now time.Time, l *Lease[O]) (until time.Time, margin time.Duration)
+
 // Table holds leases.
 type Table[O any] struct {
 	// Calls are the calls to make. The owner takes them and empties the slice.
 	Calls []Call[O]
 
+	need      Need[O]
 	timetable *btree.BTreeG[*Lease[O]]
 	added     uint64
-	held      int
 }
 
 // NewTable returns an empty table.
-func NewTable[O any]() *Table[O] {
-	return &Table[O]{timetable: btree.NewG(16, func(a, b *Lease[O]) bool {
+func NewTable[O any](need Need[O]) *Table[O] {
+	return &Table[O]{need: need, timetable: btree.NewG(16, func(a, b *Lease[O]) bool {
 		if order := a.next.Compare(b.next); order != 0 {
 			return order < 0
 		}
@@ -107,17 +113,31 @@ func NewTable[O any]() *Table[O] {
 	})}
 }
 
-// Add starts renewing a lease.
-func (t *Table[O]) Add(now time.Time, owner O, lane int, receipt broker.Receipt, expires time.Time) *Lease[O] {
+// Add starts renewing a lease. Its exported fields must be set.
+func (t *Table[O]) Add(now time.Time, l *Lease[O]) {
 	t.added++
-	t.held++
-	l := &Lease[O]{Owner: owner, Lane: lane, Receipt: receipt, Expires: expires, number: t.added}
-	t.plan(l, renewalTime(now, expires))
-	return l
+	l.number = t.added
+	if l.RenewAt.After(now) {
+		t.plan(l, l.RenewAt)
+	} else {
+		t.call(now, l)
+	}
 }
 
-// renewalTime leaves two thirds of the lease in which to repeat a failed call.
-func renewalTime(now, expires time.Time) time.Time { return now.Add(expires.Sub(now) / 3) }
+// Remove forgets a lease that has no call under way. It runs on at the broker.
+func (t *Table[O]) Remove(l *Lease[O]) { t.timetable.Delete(l) }
+
+// Extend renews a lease now if it falls well short of its need.
+func (t *Table[O]) Extend(now time.Time, l *Lease[O]) {
+	if !l.AtRest() {
+		return
+	}
+	until, margin := t.need(now, l)
+	if l.Expires.Before(until.Add(margin/2)) && l.Expires.Before(now.Add(broker.MaxLease/2)) {
+		t.timetable.Delete(l)
+		t.call(now, l)
+	}
+}
 
 // Settle aims a lease at Ack or Bury.
 func (t *Table[O]) Settle(now time.Time, l *Lease[O], aim Verb) {
@@ -131,14 +151,11 @@ func (t *Table[O]) Settle(now time.Time, l *Lease[O], aim Verb) {
 	}
 }
 
-// Release gives the message back, to be delivered no sooner than returnAt.
-func (t *Table[O]) Release(now time.Time, l *Lease[O], returnAt time.Time) {
-	l.returnAt = returnAt
-	t.Settle(now, l, Release)
-}
+// Calling reports whether a call is under way.
+func (l *Lease[O]) Calling() bool { return l.calling }
 
-// Aim returns what the lease is after.
-func (l *Lease[O]) Aim() Verb { return l.aim }
+// AtRest reports whether nothing is to be done before RenewAt.
+func (l *Lease[O]) AtRest() bool { return l.aim == Renew && !l.calling && l.failures == 0 }
 
 // Tick makes the calls that are due.
 func (t *Table[O]) Tick(now time.Time) {
@@ -160,9 +177,6 @@ func (t *Table[O]) Wake() time.Time {
 	return time.Time{}
 }
 
-// Len counts the leases.
-func (t *Table[O]) Len() int { return t.held }
-
 // Answer takes the result of a call.
 func (t *Table[O]) Answer(now time.Time, answer Answer[O]) Fate {
 	l := answer.Lease
@@ -175,8 +189,7 @@ func (t *Table[O]) Answer(now time.Time, answer Answer[O]) Fate {
 	}
 	l.failures = 0
 	switch answer.Verb {
-	case Ack, Release:
-		t.held--
+	case Ack:
 		return Settled
 	case Bury:
 		l.aim = Ack
@@ -184,18 +197,18 @@ func (t *Table[O]) Answer(now time.Time, answer Answer[O]) Fate {
 		return Buried
 	case Renew:
 		l.Receipt, l.Expires = answer.Renewed, answer.asked.Add(answer.Length)
+		l.RenewAt = l.Expires.Add(-max(answer.margin/3, leastNotice))
 	}
 	if l.aim == Renew {
-		t.plan(l, renewalTime(now, l.Expires))
+		t.plan(l, l.RenewAt)
 	} else {
 		t.call(now, l)
 	}
-	return Held
+	return Renewed
 }
 
 func (t *Table[O]) failed(now time.Time, l *Lease[O], err error) Fate {
 	if errors.Is(err, broker.ErrLapsed) || now.After(l.Expires) {
-		t.held--
 		return Lapsed
 	}
 	t.plan(l, now.Add(min(firstRepeat<<min(l.failures, 10), longestRepeat)))
@@ -214,12 +227,12 @@ func (t *Table[O]) plan(l *Lease[O], next time.Time) {
 func (t *Table[O]) call(now time.Time, l *Lease[O]) {
 	l.calling, l.next = true, time.Time{}
 	call := Call[O]{Lease: l, Verb: l.aim, Receipt: l.Receipt, asked: now}
-	switch l.aim {
-	case Renew:
-		call.Length = Term
-	case Release:
-		call.Length = min(max(l.returnAt.Sub(now), 0), broker.MaxLease)
-	case Ack, Bury:
+	if l.aim == Renew {
+		until, margin := t.need(now, l)
+		call.Length, call.margin = broker.MaxLease, time.Hour
+		if wait := until.Sub(now); wait < broker.MaxLease-margin {
+			call.Length, call.margin = wait+margin, margin
+		}
 	}
 	t.Calls = append(t.Calls, call)
 }

@@ -16,11 +16,19 @@ type fixture struct {
 	t     *testing.T
 	now   time.Time
 	lease *lease.Lease[string]
+	due   time.Time
 }
 
 func newFixture(t *testing.T) *fixture {
-	f := &fixture{Table: lease.NewTable[string](), t: t, now: time.Unix(1000, 0)}
-	f.lease = f.Add(f.now, "job", 0, broker.Receipt{Handle: "h1", First: "h1"}, f.now.Add(9*time.Second))
+	f := &fixture{t: t, now: time.Unix(1000, 0)}
+	f.Table = lease.NewTable(func(now time.Time, _ *lease.Lease[string]) (time.Time, time.Duration) {
+		if f.due.After(now) {
+			return f.due, lease.Term
+		}
+		return now, lease.Term
+	})
+	f.lease = &lease.Lease[string]{Receipt: broker.Receipt{Handle: "h1", First: "h1"}, Expires: f.now.Add(9 * time.Second), RenewAt: f.now.Add(3 * time.Second)}
+	f.Add(f.now, f.lease)
 	return f
 }
 
@@ -46,7 +54,7 @@ func (f *fixture) answer(call lease.Call[string], handle string, err error) leas
 	return f.Answer(f.now, lease.Answer[string]{Call: call, Renewed: broker.Receipt{Handle: handle, First: "h1"}, Err: err})
 }
 
-func TestRenewsAfterAThirdWithTheNewestHandle(t *testing.T) {
+func TestRenewsEveryThirdOfATermWithTheNewestHandle(t *testing.T) {
 	f := newFixture(t)
 	require.Equal(t, 3*time.Second, f.wake())
 	f.answer(f.call(lease.Renew, "h1"), "h2", nil)
@@ -62,7 +70,6 @@ func TestAckWaitsForARenewalUnderWay(t *testing.T) {
 	require.Empty(t, f.Calls)
 	f.answer(renewal, "h2", nil)
 	require.Equal(t, lease.Settled, f.answer(f.call(lease.Ack, "h2"), "", nil))
-	require.Zero(t, f.Len())
 	require.Zero(t, f.Wake())
 }
 
@@ -93,8 +100,20 @@ func TestBuriesBeforeItAcks(t *testing.T) {
 	f.call(lease.Ack, "h1")
 }
 
-func TestReleaseIsNeverEarly(t *testing.T) {
+func TestLongWaitIsCoveredInHopsBelowTheBrokersCap(t *testing.T) {
 	f := newFixture(t)
-	f.Release(f.now, f.lease, f.now.Add(time.Hour))
-	require.Equal(t, time.Hour, f.call(lease.Release, "h1").Length)
+	f.due = f.now.Add(30 * time.Hour)
+	f.Extend(f.now, f.lease)
+	var lengths []time.Duration
+	for range 3 {
+		require.True(t, f.now.Before(f.lease.Expires))
+		call := f.call(lease.Renew, "h1")
+		lengths = append(lengths, call.Length)
+		f.answer(call, "h1", nil)
+		f.Extend(f.now, f.lease)
+		require.Empty(t, f.Calls, "a lease that is long enough was renewed again")
+		f.wake()
+	}
+	require.Equal(t, []time.Duration{12 * time.Hour, 12 * time.Hour, 6*time.Hour + 40*time.Minute + lease.Term}, lengths)
+	require.True(t, f.now.After(f.due))
 }

@@ -5,48 +5,55 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/ledger"
 )
 
+// The bounds are per lane.
 const (
 	// horizon is how much work a lane holds ahead: enough to cover a slow receive.
 	horizon  = 100 * time.Millisecond
 	maxAhead = 4096
-	// maxSettling stops fetching when acknowledgements cannot keep up.
-	maxSettling = 8192
-	// byteBudget bounds the bodies that a lane holds, beyond one per slot.
+	// maxReady due jobs stay in memory beyond one per slot, and byteBudget of
+	// bodies. Any more are parked.
+	maxReady   = 8192
 	byteBudget = 32 << 20
+	// Fetching stops while acknowledging or parking cannot keep up. Parking is
+	// the tighter, since its jobs are on their first short lease.
+	maxSettling = 8192
+	maxParking  = 1024
+	maxBonus    = 512
 )
 
-// credit works out how many more messages a lane should fetch.
+// credit is what decides how many more messages a lane should fetch.
 type credit struct {
-	slots int
 	// ahead is how many jobs to hold beyond those that could be running.
 	ahead   int
 	jobTime time.Duration
+	// bonus is credit for messages that are likely to need no slot, since the
+	// last ones were delayed, expired or known.
+	bonus    int
+	bodySize int
 	// received counts all deliveries so far, and granted is the last limit on them.
 	received, granted int64
-	held, bytes       int
-	bodySize          int
-	// excused jobs hold no credit, so that a few bad ones cannot fill a lane.
-	excused int
 }
 
-func newCredit(slots int) credit { return credit{slots: slots, ahead: slots} }
-
-func (c *credit) hold(job *Job) {
-	c.held++
-	c.bytes += len(job.Message.Body)
-	c.bodySize = max(len(job.Message.Body), c.bodySize-c.bodySize/8)
+func (c *credit) count(delivery *broker.Delivery) {
+	c.received++
+	c.bodySize = max(len(delivery.Body), c.bodySize-c.bodySize/8)
 }
 
-func (c *credit) drop(job *Job) {
-	c.held--
-	c.bytes -= len(job.Message.Body)
+func (c *credit) took(needsSlot bool) {
+	if needsSlot {
+		c.bonus /= 2
+	} else {
+		c.bonus = min(c.bonus+1, maxBonus)
+	}
 }
 
 // measure shrinks the look-ahead at once and grows it by one job per success,
 // so that a few quick jobs or failures do not fetch thousands of slow ones.
-func (c *credit) measure(run Run) {
+func (m *Machine) measure(now time.Time, lane *lane, run *Run) {
+	c := &lane.credit
 	switch {
 	case run.Took > c.jobTime:
 		c.jobTime += (run.Took - c.jobTime) / 2
@@ -56,29 +63,51 @@ func (c *credit) measure(run Run) {
 	if run.Outcome == gantry.OutcomeDone {
 		c.ahead++
 	}
-	fits := int(min(int64(c.slots)*int64(horizon/max(c.jobTime, 1)), maxAhead))
-	c.ahead = max(min(c.ahead, fits), c.slots)
+	fits := int(min(int64(m.slots)*int64(horizon/max(c.jobTime, 1)), maxAhead))
+	c.ahead = max(min(c.ahead, fits), m.slots)
+	if c.ahead >= briskAhead {
+		lane.intake.briskUntil = now.Add(time.Second)
+	}
+}
+
+// active counts the jobs that hold credit. Excused ones do not, so that a few
+// bad jobs cannot fill a lane.
+func (l *lane) active() int { return l.roles[arriving] + l.roles[offered] }
+
+// hasRoom reports whether a lane may keep one more due job in memory.
+func (m *Machine) hasRoom(l *lane) bool {
+	ready := l.active() + l.roles[excused]
+	return l.roles[settling]+l.roles[following] < 2*maxSettling &&
+		(ready <= m.slots || (ready < m.slots+maxReady && l.bytes < byteBudget))
 }
 
 // Credit returns how many deliveries a lane may have received in all, and
 // whether that has changed enough since the last call to tell its fetcher.
 func (m *Machine) Credit(laneIndex int) (limit int64, changed bool) {
-	c, counts := &m.lanes[laneIndex].credit, m.lanes[laneIndex].counts
-	active := counts.Queued + counts.Running - c.excused
-	settling := c.held - counts.Queued - counts.Running - counts.Delayed - counts.Retrying
+	l := &m.lanes[laneIndex]
+	c, size := &l.credit, max(l.credit.bodySize, 1)
 
-	fit := (byteBudget - c.bytes) / max(c.bodySize, 1)
-	if c.excused == 0 {
-		fit = max(fit, c.slots+1-active)
+	fit := max((byteBudget-l.bytes)/size, m.slots+1-l.active()-l.roles[excused]-l.roles[parking])
+	window := min(m.slots+c.ahead+c.bonus, l.active()+fit)
+	room := window - l.active()
+	switch {
+	case m.Trouble() != nil:
+		room = 0
+	case l.intake.rescuing && !m.writer.lowOnSpace:
+		window = min(maxParking, max(byteBudget/size, 2))
+		room = max(room, window-l.roles[parking]-l.roles[arriving])
+	case l.shelves[ledger.Backlog].first() != nil:
+		room = 0 // the parked jobs are older
 	}
-	room := min(c.slots+c.ahead-active, fit)
-	window := active + room
-	room = min(room, maxSettling-settling)
+	if l.roles[parking] > 0 {
+		room = min(room, maxParking-l.roles[parking])
+	}
+	room = min(room, maxSettling-l.roles[settling]-l.roles[following])
 
 	limit = c.received + int64(max(room, 0))
 	// Steps of a whole batch keep receives full when jobs are quick.
-	step := int64(min(max((window-c.slots)/2, 1), broker.MaxBatch))
-	if limit-c.granted < step && c.granted-limit < step {
+	step := int64(min(max((window-m.slots)/2, 1), broker.MaxBatch))
+	if limit-c.granted < step && c.granted-limit < step && (room > 0 || c.granted <= limit) {
 		return c.granted, false
 	}
 	c.granted = limit

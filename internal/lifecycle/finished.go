@@ -1,55 +1,42 @@
 package lifecycle
 
-import (
-	"hash/maphash"
-
-	"github.com/gantry/gantry"
-)
+import "hash/maphash"
 
 // generationSize bounds the table: it knows between one and two times as many
 // of the latest jobs.
 const generationSize = 200_000
 
-// finished remembers ended jobs, so that a second delivery is not run again.
+// finished remembers the jobs that were done without touching the disk, so that
+// a second delivery is not run again.
 type finished struct {
 	seeds      [2]maphash.Seed
-	young, old map[fingerprint]ending
+	young, old map[fingerprint]struct{}
 }
 
 // A fingerprint stands for a lane and an id. It holds no pointer for the
 // collector to trace, and at 128 bits two never meet.
 type fingerprint [2]uint64
 
-type ending struct{ dead, buried bool }
-
 func newFinished() finished {
-	return finished{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, young: map[fingerprint]ending{}}
+	return finished{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, young: map[fingerprint]struct{}{}}
 }
 
 func (f *finished) fingerprint(lane int, id string) fingerprint {
 	return fingerprint{maphash.String(f.seeds[0], id) + uint64(lane), maphash.String(f.seeds[1], id)} //nolint:gosec // An index is not negative.
 }
 
-func (f *finished) remember(job *Job) {
+func (f *finished) remember(lane int, id string) {
 	if len(f.young) >= generationSize {
-		f.young, f.old = make(map[fingerprint]ending, generationSize), f.young
+		f.young, f.old = make(map[fingerprint]struct{}, generationSize), f.young
 	}
-	f.young[f.fingerprint(job.Lane, job.Message.ID)] = ending{dead: job.State == gantry.StateDead, buried: job.buried}
+	f.young[f.fingerprint(lane, id)] = struct{}{}
 }
 
-// lookup returns the empty state for a job that is not known.
-func (f *finished) lookup(lane int, id string) (state gantry.State, buried bool) {
+func (f *finished) has(lane int, id string) bool {
 	key := f.fingerprint(lane, id)
-	end, known := f.young[key]
+	_, known := f.young[key]
 	if !known {
-		end, known = f.old[key]
+		_, known = f.old[key]
 	}
-	switch {
-	case !known:
-		return "", false
-	case end.dead:
-		return gantry.StateDead, end.buried
-	default:
-		return gantry.StateDone, false
-	}
+	return known
 }

@@ -1,23 +1,29 @@
 // Package lifecycle decides what happens to a job on each event. It is a pure
 // state machine: events go in with their time, and [Effects] come out.
 //
-//	received ─> queued ─> running ─┬─> done
-//	              ^ ^        │     └─> dead
-//	              │ └─ yield, busy
-//	              └─── retrying, delayed (snooze)
+//	received ─┬─> queued ─> running ─┬─> done
+//	          │    ^  ^        │     └─> dead
+//	          │    │  └─ yield, busy
+//	          └─> delayed, retrying        any but done ─> cancelled
+//	                                       not started  ─> expired
+//
+// Memory is a cache of the ledger. A job is changed only while it is in
+// memory, and leaves memory only when the ledger has all its changes. Each
+// event sets a job's fields and calls advance, which works out from those
+// fields alone what the job needs next.
 package lifecycle
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"time"
 
 	"github.com/google/btree"
 
 	"github.com/gantry/gantry"
-	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lease"
-	"github.com/gantry/gantry/internal/schedule"
+	"github.com/gantry/gantry/ledger"
 )
 
 // Call and Answer are the broker calls that a machine asks for, and their results.
@@ -26,164 +32,185 @@ type (
 	Answer = lease.Answer[*Job]
 )
 
-// Job is a message that the engine holds.
-type Job struct {
-	// Seq identifies the job while it is held, and gives its place in its lane.
-	Seq        uint64
-	Lane       int
-	Message    broker.Message
-	State      gantry.State
-	Failures   int
-	Due        time.Time
-	Checkpoint []byte
-	Record     schedule.Record
-
-	leases []*lease.Lease[*Job]
-	// excused is set while the job waits for an unwell worker.
-	excused bool
-	// buried is set once the dead-letter topic has its copy.
-	buried bool
+// Options are what a machine begins with.
+type Options struct {
+	// Settings must be resolved.
+	Settings config.Config
+	// Start is what the last engine has left in the ledger.
+	Start ledger.Start
+	// MayHave is false only for ids that the ledger has no record of.
+	MayHave func(id string) bool
+	// Seed drives the jitter of retries.
+	Seed uint64
 }
 
-// Effects are what the machine wants done. They are valid until the next event.
+// Effects are what the machine wants done. The slices are valid until the next event.
 type Effects struct {
-	// Offers are jobs for the ready queue.
+	// Offers are jobs for the scheduler, and Orders concern jobs that it has.
 	Offers []*Job
+	Orders []Order
 	Calls  []Call
-	Events []gantry.Event
+	// Commit and Query each want an answer before the next of their kind is made.
+	Commit  *ledger.Commit
+	Query   *ledger.Query
+	Events  []gantry.Event
+	Replies []Reply
+	// Ended lists the ids of jobs whose end can now be told to those who wait.
+	Ended []string
 }
 
-// Machine holds every job from its receipt until its leases are settled.
+// Order changes a job that the scheduler has.
+type Order struct {
+	Verb OrderVerb
+	Seq  uint64
+	Lane int
+	// To is the new lane, for Move.
+	To int
+}
+
+// OrderVerb is a kind of [Order].
+type OrderVerb uint8
+
+// The orders. A job that one takes out of the queue is reported as Recalled.
+const (
+	// Recall takes the job out of the queue, unless it has started.
+	Recall OrderVerb = iota
+	// Dismiss does too, and cancels it if it has.
+	Dismiss
+	// Move puts it into another lane.
+	Move
+)
+
+// Reply is an answer to send. The channel has room for it.
+type Reply struct {
+	To  chan<- error
+	Err error
+}
+
+// Machine holds every job that is in memory.
 type Machine struct {
-	lanes    []lane
-	bySeq    map[uint64]*Job
-	waiting  *btree.BTreeG[*Job]
+	slots   int
+	lanes   []lane
+	bySeq   map[uint64]*Job
+	lastSeq uint64
+	// timers holds the jobs that have a wakeAt.
+	timers   *btree.BTreeG[*Job]
 	leases   *lease.Table[*Job]
+	keys     map[string]*claim
 	finished finished
+	writer   writer
+	reader   reader
+	mayHave  func(id string) bool
 	jitter   *rand.Rand
 	effects  Effects
-	lastSeq  uint64
-	halted   bool
+
+	// wary is true if the last engine died; waryStarts more starts are then recorded first.
+	wary       bool
+	waryStarts int
+	halted     bool
 }
 
 type lane struct {
 	config.Lane
-	jobs   map[string]*Job
-	credit credit
-	counts Counts
+	// jobs holds, by id, the jobs in memory that this lane received.
+	jobs    map[string]*Job
+	counts  Counts
+	roles   [roleCount]int
+	bytes   int
+	shelves [ledger.Shelves]shelf
+	credit  credit
+	intake  intake
 }
 
-// Counts are a lane's jobs by state: those held now, and those ended so far.
-type Counts struct {
-	Delayed, Queued, Running, Retrying, Done, Dead int
-}
-
-func (c *Counts) of(state gantry.State) *int {
-	switch state {
-	case gantry.StateDelayed:
-		return &c.Delayed
-	case gantry.StateQueued:
-		return &c.Queued
-	case gantry.StateRunning:
-		return &c.Running
-	case gantry.StateRetrying:
-		return &c.Retrying
-	case gantry.StateDone:
-		return &c.Done
-	default:
-		return &c.Dead
-	}
-}
-
-// New returns a machine for resolved settings. The seed drives retry jitter.
-func New(settings config.Config, seed uint64) *Machine {
+// New returns a machine. Every time that it is given must be the wall clock's
+// alone, as from [time.Time.Round] with 0, since it is compared with stored ones.
+func New(now time.Time, options Options) *Machine {
+	start := options.Start
 	m := &Machine{
-		bySeq:    map[uint64]*Job{},
-		leases:   lease.NewTable[*Job](),
-		finished: newFinished(),
-		jitter:   rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // Jitter is no secret.
-		waiting: btree.NewG(16, func(a, b *Job) bool {
-			if order := a.Due.Compare(b.Due); order != 0 {
-				return order < 0
-			}
-			return a.Seq < b.Seq
-		}),
+		slots: options.Settings.Slots, lastSeq: start.LastSeq, mayHave: options.MayHave,
+		bySeq: map[uint64]*Job{}, keys: map[string]*claim{}, finished: newFinished(), writer: newWriter(start.Engine),
+		wary: start.Running, waryStarts: waryStarts,
+		jitter: rand.New(rand.NewPCG(options.Seed, 0)), //nolint:gosec // Jitter is no secret.
+		timers: btree.NewG(16, func(a, b *Job) bool { return cmp.Or(a.wakeAt.Compare(b.wakeAt), cmp.Compare(a.Seq, b.Seq)) < 0 }),
 	}
-	for _, settingsOfLane := range settings.Lanes {
-		m.lanes = append(m.lanes, lane{Lane: settingsOfLane, jobs: map[string]*Job{}, credit: newCredit(settings.Slots)})
+	m.leases = lease.NewTable(m.leaseNeed)
+	for i, settings := range options.Settings.Lanes {
+		l := lane{Lane: settings, jobs: map[string]*Job{}, credit: credit{ahead: m.slots}, intake: newIntake(now)}
+		for state, jobs := range start.Counts[i] {
+			*l.counts.of(state) += jobs
+		}
+		l.counts.Queued, l.counts.Running = l.counts.Queued+l.counts.Running, 0
+		for kind := range l.shelves {
+			if ledger.Shelf(kind) != ledger.Backlog || l.counts.Queued > 0 {
+				l.shelves[kind].next = &ledger.Place{}
+			}
+		}
+		m.lanes = append(m.lanes, l)
 	}
 	return m
 }
 
 // Effects returns what has piled up since the last call.
-func (m *Machine) Effects() Effects {
+func (m *Machine) Effects(now time.Time) Effects {
+	for i := range m.lanes {
+		m.watchIntake(now, &m.lanes[i])
+	}
+	commit, query := m.nextCommit(now), m.nextQuery(now)
 	effects := m.effects
-	effects.Calls = m.leases.Calls
-	m.effects = Effects{Offers: effects.Offers[:0], Events: effects.Events[:0]}
+	effects.Commit, effects.Query, effects.Calls = commit, query, m.leases.Calls
+	m.effects = Effects{
+		Offers: effects.Offers[:0], Orders: effects.Orders[:0], Events: effects.Events[:0], Replies: effects.Replies[:0], Ended: effects.Ended[:0],
+	}
 	m.leases.Calls = m.leases.Calls[:0]
 	return effects
 }
 
-// Tick wakes the jobs and renews the leases that are due.
+// Tick does what has become due.
 func (m *Machine) Tick(now time.Time) {
 	for {
-		job, ok := m.waiting.Min()
-		if !ok || job.Due.After(now) {
+		job, ok := m.timers.Min()
+		if !ok || job.wakeAt.After(now) {
 			break
 		}
-		m.waiting.DeleteMin()
-		m.enqueue(now, job)
+		m.wakeJobAt(job, time.Time{})
+		m.advance(now, job)
 	}
 	m.leases.Tick(now)
+	m.tickWriter(now)
 }
 
-// Wake returns the time of the next useful Tick, or the zero time.
-func (m *Machine) Wake() time.Time {
-	wake := m.leases.Wake()
-	if job, ok := m.waiting.Min(); ok && (wake.IsZero() || job.Due.Before(wake)) {
-		return job.Due
+// Wake returns the time of the next useful Tick, or the zero time. Call it
+// after Effects.
+func (m *Machine) Wake(now time.Time) time.Time {
+	wake := earliest(m.leases.Wake(), m.writer.wake())
+	if job, ok := m.timers.Min(); ok {
+		wake = earliest(wake, job.wakeAt)
+	}
+	wake = earliest(wake, m.readerWake())
+	for i := range m.lanes {
+		wake = earliest(wake, m.lanes[i].intakeWake(now))
 	}
 	return wake
 }
 
-// Counts returns a lane's figures.
-func (m *Machine) Counts(lane int) Counts { return m.lanes[lane].counts }
-
-// Settled reports whether no lease is left but those of running jobs.
-func (m *Machine) Settled() bool {
-	left := m.leases.Len()
-	for _, job := range m.bySeq {
-		if job.State == gantry.StateRunning {
-			left -= len(job.leases)
-		}
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
 	}
-	return left == 0
+	return a
 }
 
-func (m *Machine) setState(job *Job, state gantry.State) {
-	lane := &m.lanes[job.Lane]
-	if job.State != "" {
-		*lane.counts.of(job.State)--
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
 	}
-	*lane.counts.of(state)++
-	job.State = state
-	m.setExcused(job, false)
-}
-
-func (m *Machine) setExcused(job *Job, excused bool) {
-	switch {
-	case excused && !job.excused:
-		m.lanes[job.Lane].credit.excused++
-	case !excused && job.excused:
-		m.lanes[job.Lane].credit.excused--
-	}
-	job.excused = excused
-}
-
-func (m *Machine) emit(now time.Time, job *Job, event gantry.Event) {
-	event.Time, event.Lane, event.JobID, event.State = now, m.lanes[job.Lane].Name, job.Message.ID, job.State
-	m.effects.Events = append(m.effects.Events, event)
+	return a
 }
 
 // Note puts an event from elsewhere in line with the machine's own.
 func (m *Machine) Note(event gantry.Event) { m.effects.Events = append(m.effects.Events, event) }
+
+func (m *Machine) reply(to chan<- error, err error) {
+	m.effects.Replies = append(m.effects.Replies, Reply{To: to, Err: err})
+}

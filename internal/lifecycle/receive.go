@@ -7,48 +7,141 @@ import (
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/internal/lease"
+	"github.com/gantry/gantry/internal/terms"
+	"github.com/gantry/gantry/ledger"
 )
 
-// Received takes deliveries that were leased at the given time.
-func (m *Machine) Received(now time.Time, lane int, leased time.Time, deliveries []broker.Delivery) {
-	for i := range deliveries {
-		m.receive(now, lane, leased, &deliveries[i])
+// lastStorable is the end of the years that the ledger's format has.
+var lastStorable = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// Batch is what a fetcher brings.
+type Batch struct {
+	Lane       int
+	Deliveries []broker.Delivery
+	// Terms has an entry for each delivery.
+	Terms    []terms.Terms
+	LeasedAt time.Time
+	// MaxAttempts is the group's limit on deliveries, or 0.
+	MaxAttempts int
+	// Expecting is true while more may be waiting at the broker.
+	Expecting bool
+}
+
+// arrival is the first delivery of a job that may be new.
+type arrival struct {
+	delivery *broker.Delivery
+	terms    *terms.Terms
+}
+
+// lookup holds what has come for a job while the ledger is asked about it.
+type lookup struct {
+	arrival
+	commands []Command
+}
+
+// Received takes a batch, which may be empty.
+func (m *Machine) Received(now time.Time, batch *Batch) {
+	lane := &m.lanes[batch.Lane]
+	lane.intake.expect(now, batch.Expecting)
+	for i := range batch.Deliveries {
+		delivery := &batch.Deliveries[i]
+		job := lane.jobs[delivery.ID]
+		if job != nil && slices.ContainsFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l.Receipt.First == delivery.Receipt.First }) {
+			continue // a restarted actor is given its last message again
+		}
+		lane.credit.count(delivery)
+		lane.intake.saw(delivery)
+		m.receive(now, batch, job, arrival{delivery, &batch.Terms[i]})
 	}
 }
 
-func (m *Machine) receive(now time.Time, laneIndex int, leased time.Time, delivery *broker.Delivery) {
-	lane := &m.lanes[laneIndex]
-	job, held := lane.jobs[delivery.ID]
-	if held && slices.ContainsFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l.Receipt.First == delivery.Receipt.First }) {
-		return
+func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival) {
+	delivery, known := arrived.delivery, job != nil
+	if !known {
+		job = m.newJob(now, batch.Lane, delivery.ID)
 	}
-	lane.credit.received++
-	if !held {
-		m.lastSeq++
-		job = &Job{Seq: m.lastSeq, Lane: laneIndex, Message: delivery.Message}
-		job.State, job.buried = m.finished.lookup(laneIndex, delivery.ID)
-		lane.jobs[delivery.ID], m.bySeq[job.Seq] = job, job
-		lane.credit.hold(job)
+	l := &lease.Lease[*Job]{
+		Owner: job, Lane: batch.Lane, Receipt: delivery.Receipt, Last: batch.MaxAttempts > 0 && delivery.Attempt >= batch.MaxAttempts,
+		Expires: batch.LeasedAt.Add(broker.MinLease), RenewAt: batch.LeasedAt.Add(broker.MinLease / 3),
 	}
-	job.leases = append(job.leases, m.leases.Add(now, job, laneIndex, delivery.Receipt, leased.Add(broker.MinLease)))
+	m.leases.Add(now, l)
+	job.leases = append(job.leases, l)
 
 	switch {
-	case job.State != "":
-		m.emit(now, job, gantry.Event{Kind: gantry.JobJoined})
-		m.settle(now, job)
+	case job.lookup != nil:
+		if job.lookup.delivery == nil {
+			job.lookup.arrival = arrived
+		}
+	case known:
+		m.join(now, job)
+	case m.mayHave(job.ID):
+		m.lookUp(job).arrival = arrived
+		job.Message, job.BodySize = &delivery.Message, len(delivery.Body)
+	default:
+		m.begin(now, job, arrived)
+	}
+	m.advance(now, job)
+}
+
+// newJob numbers jobs by the clock, so that they keep their order over restarts.
+func (m *Machine) newJob(now time.Time, lane int, id string) *Job {
+	m.lastSeq = max(m.lastSeq+1, uint64(max(now.UnixMicro(), 0)))
+	job := &Job{Record: ledger.Record{Seq: m.lastSeq, ID: id, Origin: lane, Lane: lane}}
+	m.hold(job)
+	return job
+}
+
+// begin takes in a message that the ledger does not know.
+func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
+	lane, delivery, asked := &m.lanes[job.Lane], arrived.delivery, arrived.terms
+	sent := delivery.Stored
+	if delivery.Attempt > 1 {
+		sent = delivery.Born // the store time is that of the redelivery
+	}
+	job.Sent, job.Message = earliest(sent, now), nil
+	if m.finished.has(job.Origin, job.ID) {
+		job.State, job.Ended = gantry.StateDone, now
+		m.join(now, job)
+		return
+	}
+
+	job.redelivered = delivery.Attempt > 1
+	job.Due, job.Expires, job.Key = asked.Due, asked.Expires, asked.Key
+	if lane.ExpireAfter > 0 {
+		job.Expires = earliest(job.Expires, latest(job.Due, job.Sent).Add(lane.ExpireAfter))
+	}
+	if job.Expires.After(lastStorable) {
+		job.Expires = time.Time{}
+	}
+	if delivery.Damage == nil {
+		// A copy, or one job that stays would keep the bodies of its whole batch.
+		job.Message, job.BodySize = new(delivery.Message), max(len(delivery.Body), 1)
+	} else {
+		job.BodySize = 0
+	}
+
+	state, received := gantry.StateQueued, gantry.Event{Kind: gantry.JobReceived}
+	if job.Due.After(now) {
+		state, received.Due = gantry.StateDelayed, job.Due
+	}
+	m.setState(job, state)
+	m.chronicle(now, job, received)
+	lane.credit.took(state == gantry.StateQueued && !job.hasExpired(now))
+	switch {
 	case delivery.Damage != nil:
 		m.end(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: delivery.Damage.Error()})
-	default:
-		m.enqueue(now, job)
-		m.emit(now, job, gantry.Event{Kind: gantry.JobReceived})
+	case asked.Err != nil:
+		m.end(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: asked.Err.Error()})
+	case slices.ContainsFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l.Last }):
+		m.save(job)
 	}
 }
 
-func (m *Machine) enqueue(now time.Time, job *Job) {
-	m.setState(job, gantry.StateQueued)
-	if m.halted {
-		m.settle(now, job)
-		return
+// join notes a second delivery, whose lease the job already has.
+func (m *Machine) join(now time.Time, job *Job) {
+	m.lanes[job.Origin].credit.took(false)
+	m.announce(now, job, gantry.Event{Kind: gantry.JobJoined})
+	if !job.State.Ended() {
+		m.save(job)
 	}
-	m.effects.Offers = append(m.effects.Offers, job)
 }

@@ -1,12 +1,14 @@
 package lifecycle
 
 import (
+	"bytes"
 	"math"
 	"time"
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/schedule"
+	"github.com/gantry/gantry/ledger"
 )
 
 // jitterShare is the most by which a retry's wait is lengthened, so that jobs
@@ -18,12 +20,26 @@ type Run struct {
 	Seq     uint64
 	Slot    int
 	Outcome gantry.Outcome
-	Error   string
+	// Requeued is true if the scheduler has put the job back into its queue.
+	Requeued bool
+	Error    string
 	// Wait is the length of a snooze.
-	Wait       time.Duration
-	Took       time.Duration
+	Wait     time.Duration
+	Took     time.Duration
+	Standing schedule.Record
+	Progress gantry.Progress
+	// Tail is the end of the output of a job that is done.
+	Tail ledger.Chunk
+}
+
+// Persist asks that something of a running job be in the ledger before it goes on.
+type Persist struct {
+	Seq uint64
+	// Output may be empty. With a Checkpoint, its end is where the job resumes.
+	Output     ledger.Chunk
 	Checkpoint []byte
-	Record     schedule.Record
+	Progress   gantry.Progress
+	Reply      chan<- error
 }
 
 // Started notes that a queued job has got a slot.
@@ -33,53 +49,105 @@ func (m *Machine) Started(now time.Time, seq uint64, slot int) {
 		return
 	}
 	m.setState(job, gantry.StateRunning)
-	m.emit(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1})
+	job.Started, job.excused = true, false
+	m.lanes[job.Lane].intake.served(now)
+	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1})
+	m.advance(now, job)
+}
+
+// Persist commits a running job's start, output or checkpoint, and replies.
+func (m *Machine) Persist(now time.Time, persist *Persist) {
+	job, ok := m.bySeq[persist.Seq]
+	if !ok || job.State != gantry.StateRunning {
+		m.reply(persist.Reply, ErrWrongState)
+		return
+	}
+	job.addOutput(persist.Output)
+	if persist.Checkpoint != nil {
+		if !bytes.Equal(persist.Checkpoint, job.Checkpoint) {
+			job.Crashes = 0 // a job that gets further is not what kills the engine
+		}
+		job.Checkpoint, job.Progress = persist.Checkpoint, persist.Progress
+		job.OutputSize = persist.Output.Start + int64(len(persist.Output.Data))
+	}
+	m.save(job)
+	m.replyWhenSaved(job, persist.Reply)
+	m.advance(now, job)
+}
+
+func (j *Job) addOutput(chunk ledger.Chunk) {
+	if len(chunk.Data) > 0 {
+		j.saving.output, j.HasOutput = append(j.saving.output, chunk), true
+	}
+}
+
+// Recalled notes that an [Order] has taken a job out of the queue.
+func (m *Machine) Recalled(now time.Time, seq uint64) {
+	if job, ok := m.bySeq[seq]; ok && job.State == gantry.StateQueued {
+		job.offered, job.excused = false, false
+		m.advance(now, job)
+	}
 }
 
 // Finished acts on the outcome of a run.
-func (m *Machine) Finished(now time.Time, run Run) {
+func (m *Machine) Finished(now time.Time, run *Run) {
 	job, ok := m.bySeq[run.Seq]
 	if !ok || job.State != gantry.StateRunning {
 		return
 	}
-	lane := &m.lanes[job.Lane]
-	lane.credit.measure(run)
-	job.Checkpoint, job.Record = run.Checkpoint, run.Record
-	event := gantry.Event{Attempt: job.Failures + 1, Slot: run.Slot + 1, Took: run.Took, Error: run.Error}
-
-	switch run.Outcome {
-	case gantry.OutcomeDone:
-		event.Kind = gantry.JobDone
-		m.end(now, job, gantry.StateDone, event)
-	case gantry.OutcomeYield, gantry.OutcomeBusy:
-		// The scheduler has put the job back by itself, so that none overtakes it.
-		m.setState(job, gantry.StateQueued)
-		event.Kind = gantry.JobPreempted
-		if run.Outcome == gantry.OutcomeBusy {
-			event.Kind = gantry.JobPostponed
-			m.setExcused(job, true)
-		}
-		m.emit(now, job, event)
-		m.settle(now, job)
-	case gantry.OutcomeSnooze:
-		event.Kind, event.Due, event.Error = gantry.JobSnoozed, now.Add(run.Wait), ""
-		m.wait(now, job, gantry.StateDelayed, event)
-	case gantry.OutcomeRetry, gantry.OutcomeUnknown, gantry.OutcomeFail:
-		job.Failures++
-		if run.Outcome == gantry.OutcomeFail || job.Failures >= lane.Retry.Attempts {
-			event.Kind = gantry.JobDead
-			m.end(now, job, gantry.StateDead, event)
-			return
-		}
-		event.Kind, event.Due = gantry.JobRetrying, now.Add(m.backoff(lane.Retry, job.Failures))
-		m.wait(now, job, gantry.StateRetrying, event)
+	m.measure(now, &m.lanes[job.Lane], run)
+	job.offered, job.Standing, job.Crashes = run.Requeued && !m.halted, run.Standing, 0
+	if run.Progress != (gantry.Progress{}) {
+		job.Progress = run.Progress
 	}
+	m.follow(now, job, run)
+	if job.saving.attempted || job.Failures > 0 {
+		m.saveChanges(job)
+	}
+	m.advance(now, job)
+}
+
+func (m *Machine) follow(now time.Time, job *Job, run *Run) {
+	event := gantry.Event{Attempt: job.Failures + 1, Slot: run.Slot + 1, Took: run.Took}
+	retry := m.lanes[job.Origin].Retry
+	state := gantry.StateQueued
+
+	switch outcome := run.Outcome; {
+	case outcome == gantry.OutcomeDone:
+		job.addOutput(run.Tail)
+		job.OutputSize, job.Error = run.Tail.Start+int64(len(run.Tail.Data)), ""
+		event.Kind, state = gantry.JobDone, gantry.StateDone
+	case job.Cancelling && !job.offered:
+		event.Kind, state = gantry.JobCancelled, gantry.StateCancelled
+	case outcome == gantry.OutcomeYield:
+		event.Kind = gantry.JobPreempted
+	case outcome == gantry.OutcomeBusy:
+		event.Kind, event.Error, job.excused = gantry.JobPostponed, run.Error, job.offered
+	case outcome == gantry.OutcomeSnooze:
+		job.Due = now.Add(run.Wait)
+		event.Kind, event.Due, state = gantry.JobSnoozed, job.Due, gantry.StateDelayed
+	case outcome == gantry.OutcomeFail || job.Failures+1 >= retry.Attempts:
+		job.Failures++
+		event.Kind, event.Error, state = gantry.JobDead, run.Error, gantry.StateDead
+	default:
+		job.Failures++
+		job.Due = now.Add(m.backoff(retry, job.Failures))
+		event.Kind, event.Error, event.Due, state = gantry.JobRetrying, run.Error, job.Due, gantry.StateRetrying
+	}
+
+	if state.Ended() {
+		m.end(now, job, state, event)
+		return
+	}
+	m.setState(job, state)
+	m.chronicle(now, job, event)
 }
 
 // Refund gives back attempts that an unwell worker cost a job.
 func (m *Machine) Refund(refund schedule.Refund) {
 	if job, ok := m.bySeq[refund.Seq]; ok && !job.State.Ended() {
 		job.Failures = max(job.Failures-refund.Attempts, 0)
+		m.save(job)
 	}
 }
 
@@ -89,18 +157,4 @@ func (m *Machine) backoff(retry config.Retry, failures int) time.Duration {
 		return retry.Max
 	}
 	return time.Duration(wait)
-}
-
-func (m *Machine) wait(now time.Time, job *Job, state gantry.State, event gantry.Event) {
-	m.setState(job, state)
-	job.Due = event.Due
-	m.waiting.ReplaceOrInsert(job)
-	m.emit(now, job, event)
-	m.settle(now, job)
-}
-
-func (m *Machine) end(now time.Time, job *Job, state gantry.State, event gantry.Event) {
-	m.setState(job, state)
-	m.emit(now, job, event)
-	m.settle(now, job)
 }

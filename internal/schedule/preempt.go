@@ -30,7 +30,7 @@ func (s *Scheduler[W]) Checkpoint(slotIndex int) (yield bool) {
 
 // Cancel picks a running job whose context should be cancelled, if any should.
 func (s *Scheduler[W]) Cancel() (slotIndex int, ok bool) {
-	if s.settings.Preempt != config.PreemptCancel || s.halted || s.breaker.open {
+	if s.settings.Preempt != config.PreemptCancel || s.halted || s.paused || s.breaker.open {
 		return 0, false
 	}
 	for lane := len(s.lanes) - 1; lane > 0; lane-- {

@@ -26,7 +26,10 @@ type Job[W any] struct {
 	// Lane 0 is the most urgent.
 	Lane   int
 	Record Record
-	Work   W
+	// Suspect jobs may kill the engine. They never run together, so that the
+	// blame falls on the right one.
+	Suspect bool
+	Work    W
 }
 
 // Record is what the scheduler has learnt about a job. Hand it back when the
@@ -49,8 +52,9 @@ type Scheduler[W any] struct {
 	starts   uint64
 	running  int
 	// leaving counts the running jobs that were told to step aside.
-	leaving int
-	halted  bool
+	leaving        int
+	suspects       int
+	halted, paused bool
 }
 
 type lane[W any] struct {
@@ -63,6 +67,8 @@ type slot[W any] struct {
 	job     Job[W]
 	running bool
 	leaving bool
+	// dismissed keeps the job from going back into the queue.
+	dismissed bool
 	// start numbers the run; alone is true if no other was under way then.
 	start       uint64
 	alone       bool
@@ -99,11 +105,17 @@ func (s *Scheduler[W]) Halt() { s.halted = true }
 
 // Start gives a free slot to the job that should have it, if there are both.
 func (s *Scheduler[W]) Start(now time.Time) (job Job[W], slotIndex int, ok bool) {
-	if s.halted || len(s.free) == 0 || !s.breaker.admits(now) {
+	if s.halted || s.paused || len(s.free) == 0 || !s.breaker.admits(now) {
 		return job, 0, false
 	}
-	if job, ok = s.choose(); !ok {
+	if job, ok = s.choose(); ok && job.Suspect && s.suspects > 0 {
+		job, ok = s.firstUnsuspected(job.Lane)
+	}
+	if !ok {
 		return job, 0, false
+	}
+	if job.Suspect {
+		s.suspects++
 	}
 	s.lanes[job.Lane].queue.Delete(job)
 	slotIndex, s.free = s.free[len(s.free)-1], s.free[:len(s.free)-1]
@@ -136,6 +148,14 @@ func (s *Scheduler[W]) choose() (Job[W], bool) {
 	return Job[W]{}, false
 }
 
+func (s *Scheduler[W]) firstUnsuspected(lane int) (first Job[W], found bool) {
+	s.lanes[lane].queue.Ascend(func(job Job[W]) bool {
+		first, found = job, !job.Suspect
+		return !found
+	})
+	return first, found
+}
+
 // leastTried returns the most urgent job that has never failed, or else the
 // one whose last failure is the oldest.
 func leastTried[W any](lanes []lane[W]) (best Job[W], found bool) {
@@ -157,14 +177,17 @@ type Ending struct {
 	Wait time.Duration
 	// Interrupted is true if the handler gave up because it was told to.
 	Interrupted bool
+	// Final makes any outcome a fail, without opening a slot that is unknown.
+	Final bool
 }
 
 // Verdict is what follows from an [Ending].
 type Verdict[W any] struct {
 	Job Job[W]
-	// Outcome is the one that counts. After yield and busy the job is back in
-	// its place in the queue; after any other it has left the scheduler.
+	// Outcome is the one that counts.
 	Outcome gantry.Outcome
+	// Requeued is true if the job is back in its place, after yield or busy.
+	Requeued bool
 	// Refunds lists earlier failures that have turned out to be the worker's.
 	Refunds       []Refund
 	BreakerOpened bool
@@ -188,15 +211,21 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 	if ended.leaving {
 		s.leaving--
 	}
+	if ended.job.Suspect {
+		s.suspects--
+	}
 
 	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Outcome, SlotClosed: ending.Outcome == gantry.OutcomeUnknown}
 	if verdict.SlotClosed {
-		s.slots[slotIndex] = slot[W]{closedAt: now, closedUntil: now.Add(s.settings.Cooldown)}
+		s.close(now, slotIndex)
 	} else {
 		s.free = append(s.free, slotIndex)
 	}
 	if ending.Interrupted {
 		verdict.Outcome = gantry.OutcomeYield
+	}
+	if ending.Final {
+		verdict.Outcome = gantry.OutcomeFail
 	}
 
 	wasOpen := s.breaker.open
@@ -205,31 +234,11 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 		alone: ended.alone && ended.start == s.starts, outcome: verdict.Outcome, wait: ending.Wait,
 	})
 	verdict.BreakerOpened, verdict.BreakerClosed = s.breaker.open && !wasOpen, wasOpen && !s.breaker.open
-	if verdict.Outcome == gantry.OutcomeYield || verdict.Outcome == gantry.OutcomeBusy {
+	verdict.Requeued = !ended.dismissed && (verdict.Outcome == gantry.OutcomeYield || verdict.Outcome == gantry.OutcomeBusy)
+	if verdict.Requeued {
 		s.Offer(verdict.Job)
 	}
 	return verdict
-}
-
-// WorkerIdle opens the slots that were closed when the worker was seen idle.
-func (s *Scheduler[W]) WorkerIdle(seen time.Time) []int {
-	return s.open(func(closed *slot[W]) bool { return !closed.closedAt.After(seen) })
-}
-
-// Tick opens the slots whose cool-down is over.
-func (s *Scheduler[W]) Tick(now time.Time) []int {
-	return s.open(func(closed *slot[W]) bool { return !closed.closedUntil.After(now) })
-}
-
-func (s *Scheduler[W]) open(may func(*slot[W]) bool) (opened []int) {
-	for i := range s.slots {
-		if !s.slots[i].closedUntil.IsZero() && may(&s.slots[i]) {
-			s.slots[i] = slot[W]{}
-			opened = append(opened, i)
-		}
-	}
-	s.free = append(s.free, opened...)
-	return opened
 }
 
 // Wake returns the next time at which Tick or Start could do something that

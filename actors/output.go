@@ -1,0 +1,157 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/ledger"
+	"github.com/gantry/gantry/messages"
+)
+
+const (
+	// chunkSize is the most output that a run holds in memory.
+	chunkSize    = 1 << 20
+	outputRepeat = 500 * time.Millisecond
+)
+
+var errResultTooLarge = fmt.Errorf("the result is over the limit of %d MiB; store it elsewhere and return its address", gantry.MaxResult>>20)
+
+func (r *run) LastCheckpoint() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.resume.Checkpoint
+}
+
+func (r *run) Progress(progress gantry.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress = progress
+}
+
+func (r *run) currentProgress() gantry.Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.progress
+}
+
+func (r *run) Result() io.Writer { return resultWriter{r} }
+
+func (r *run) Checkpoint(ctx context.Context, state []byte) error {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	if err := r.writable(); err != nil {
+		return err
+	}
+	chunk := r.takePending()
+	r.mu.Lock()
+	r.resume = messages.Resume{Checkpoint: state, OutputSize: r.pending.Start}
+	r.mu.Unlock()
+
+	// If the ledger cannot take the checkpoint, the job steps aside with it in memory.
+	reason := r.persist(lifecycle.Persist{Output: chunk, Checkpoint: state, Progress: r.currentProgress()})
+	if r.ctx.Err() != nil {
+		return context.Cause(r.ctx)
+	}
+	if reason == nil {
+		reply := make(chan error, 1)
+		r.parser.send(&messages.AtCheckpoint{Run: r.id, Reply: reply})
+		reason = r.await(reply)
+	}
+	if reason == nil {
+		return context.Cause(ctx)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.yielding = true
+	return reason
+}
+
+type resultWriter struct{ *run }
+
+func (w resultWriter) Write(data []byte) (written int, err error) {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	if err := w.writable(); err != nil {
+		return 0, err
+	}
+	if w.pending.Start+int64(len(w.pending.Data)+len(data)) > gantry.MaxResult {
+		return 0, w.breakOutput(gantry.Fail(errResultTooLarge))
+	}
+	for written < len(data) {
+		if len(w.pending.Data) == chunkSize {
+			if err := w.flush(); err != nil {
+				return written, w.breakOutput(err)
+			}
+			w.pending.Data = make([]byte, 0, chunkSize)
+		}
+		part := data[written:min(len(data), written+chunkSize-len(w.pending.Data))]
+		w.pending.Data = append(w.pending.Data, part...)
+		written += len(part)
+	}
+	return written, nil
+}
+
+// flush waits out a ledger that cannot be written, since the work would be lost otherwise.
+func (r *run) flush() error {
+	err := r.persist(lifecycle.Persist{Output: r.takePending()})
+	for errors.Is(err, gantry.ErrLedger) {
+		select {
+		case <-time.After(outputRepeat):
+			err = r.persist(lifecycle.Persist{}) // the supervisor has kept the chunk
+		case <-r.ctx.Done():
+			return err
+		}
+	}
+	return err
+}
+
+func (r *run) takePending() ledger.Chunk {
+	chunk := r.pending
+	r.pending = ledger.Chunk{Start: chunk.Start + int64(len(chunk.Data))}
+	return chunk
+}
+
+func (r *run) writable() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.broken
+}
+
+func (r *run) breakOutput(cause error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.broken = cause
+	return cause
+}
+
+// collect ends the run's writing, and hands over what it leaves.
+func (r *run) collect(returned *messages.Returned) {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	returned.Resume, returned.Progress, returned.Tail = r.resume, r.progress, r.pending
+	r.broken = errRunOver
+}
+
+func (r *run) persist(persist lifecycle.Persist) error {
+	reply := make(chan error, 1)
+	persist.Seq, persist.Reply = r.seq, reply
+	r.parser.send(&messages.Persist{Persist: persist})
+	return r.await(reply)
+}
+
+// await ignores the job's context: an answer comes soon, or the actors have stopped.
+func (r *run) await(reply <-chan error) error {
+	select {
+	case err := <-reply:
+		return err
+	case <-r.parser.group.calling.Done():
+		return gantry.ErrStopping
+	}
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/ledger"
+)
+
+// cancelWait is how long Cancel waits for a running job to return.
+const cancelWait = 2 * time.Second
+
+// Cancel ends a job that is not done, or removes a dead letter. A running job
+// has its context cancelled; if it takes long to return, the status still says
+// running, and if it succeeds all the same, it is done.
+func (e *Engine) Cancel(ctx context.Context, id string) (JobStatus, error) {
+	if err := e.command(ctx, id, lifecycle.Command{Verb: lifecycle.Cancel}); err != nil {
+		return JobStatus{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cancelWait)
+	defer cancel()
+	if status, err := e.Await(ctx, id); err == nil {
+		return status, nil
+	}
+	return e.Job(id)
+}
+
+// Retry runs a delayed or retrying job now. A dead, cancelled or expired one
+// starts afresh from the ledger's copy, with all its attempts and no expiry.
+func (e *Engine) Retry(ctx context.Context, id string) (JobStatus, error) {
+	if err := e.command(ctx, id, lifecycle.Command{Verb: lifecycle.Retry}); err != nil {
+		return JobStatus{}, err
+	}
+	return e.Job(id)
+}
+
+// Promote moves a job to a lane, or to the most urgent if lane is empty. It
+// keeps its due time, its checkpoint and its retry policy.
+func (e *Engine) Promote(ctx context.Context, id, lane string) (JobStatus, error) {
+	command := lifecycle.Command{Verb: lifecycle.Promote}
+	var err error
+	if lane != "" {
+		command.To, err = e.lane(lane)
+	}
+	if err == nil {
+		err = e.command(ctx, id, command)
+	}
+	if err != nil {
+		return JobStatus{}, err
+	}
+	return e.Job(id)
+}
+
+func (e *Engine) command(ctx context.Context, id string, command lifecycle.Command) error {
+	record, err := e.record(id)
+	if err != nil {
+		return err
+	}
+	group := e.group()
+	if group == nil {
+		return fmt.Errorf("%w: it is waiting for the broker", ErrNotRunning)
+	}
+	command.Ref, command.Sent = ledger.Ref{Origin: record.Origin, ID: id}, record.Sent
+	return group.Command(ctx, command)
+}
+
+// Release opens a slot that an unknown outcome has closed. Slots count from 1.
+// Call it only when the worker is known to be idle.
+func (e *Engine) Release(slot int) error {
+	if slot < 1 || slot > e.settings.Slots {
+		return fmt.Errorf("%w: %d; the slots are 1 to %d", ErrUnknownSlot, slot, e.settings.Slots)
+	}
+	group := e.group()
+	if group == nil {
+		return ErrNotRunning
+	}
+	wasClosed, err := group.Release(slot - 1)
+	if err == nil && !wasClosed {
+		return fmt.Errorf("%w: slot %d is not closed", ErrWrongState, slot)
+	}
+	return err
+}

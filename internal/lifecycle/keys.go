@@ -1,0 +1,109 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/ledger"
+)
+
+// claim lets one due job with a key go on, while the others follow it. Claims
+// live in memory only: a job that is parked gives its claim up, and learns from
+// the ledger on its return whether another has done the work.
+type claim struct {
+	leader    *Job
+	followers []*Job
+	// checked is true once the ledger has named the last job that succeeded with
+	// the key, if any has.
+	checked bool
+	done    *ledger.Record
+}
+
+func (m *Machine) claimKey(now time.Time, job *Job) (next role, mayRun bool) {
+	c := m.keys[job.Key]
+	if c == nil {
+		c = &claim{leader: job}
+		m.keys[job.Key] = c
+		job.keyChecks++
+		q := m.reader.ask()
+		q.Keys, q.keys = append(q.Keys, job.Key), append(q.keys, job)
+	}
+	switch {
+	case c.leader != job:
+		m.followLeader(now, job, c)
+		return following, false
+	case !c.checked:
+		return arriving, false
+	case m.joinDone(now, job, c.done):
+		return settling, false
+	default:
+		return offered, true
+	}
+}
+
+func (m *Machine) followLeader(now time.Time, job *Job, c *claim) {
+	job.dropStoredMessage()
+	if job.following {
+		return
+	}
+	job.following, c.followers = true, append(c.followers, job)
+	m.chronicle(now, job, gantry.Event{Kind: gantry.JobFollowing})
+	m.promoteLeader(now, job, c)
+}
+
+// promoteLeader has the work done in the most urgent lane that asked for it.
+func (m *Machine) promoteLeader(now time.Time, follower *Job, c *claim) {
+	if follower.Lane < c.leader.Lane && !c.leader.State.Ended() {
+		m.move(now, c.leader, follower.Lane)
+		m.advance(now, c.leader)
+	}
+}
+
+// joinDone ends a job whose work another has done since it was sent.
+func (m *Machine) joinDone(now time.Time, job *Job, done *ledger.Record) bool {
+	if done == nil || job.Sent.After(done.Ended.Add(m.lanes[job.Origin].UniqueFor)) {
+		return false
+	}
+	job.Joined, job.JoinedSeq, job.OutputSize, job.Progress, job.Error = done.ID, done.Seq, done.OutputSize, done.Progress, ""
+	m.end(now, job, gantry.StateDone, gantry.Event{Kind: gantry.JobDone})
+	return true
+}
+
+func (m *Machine) keyChecked(now time.Time, job *Job, done *ledger.Record) {
+	job.keyChecks--
+	// With another question under way, this answer is to an earlier claim.
+	if c := m.keys[job.Key]; c != nil && c.leader == job && job.keyChecks == 0 {
+		c.checked, c.done = true, done
+	}
+	m.advance(now, job)
+}
+
+// releaseKey takes a job out of its claim. A leader's followers share its
+// success, or else one of them leads.
+func (m *Machine) releaseKey(now time.Time, job *Job) {
+	c := m.keys[job.Key]
+	switch {
+	case c == nil:
+		return
+	case job.following:
+		job.following = false
+		c.followers = slices.DeleteFunc(c.followers, func(other *Job) bool { return other == job })
+		return
+	case c.leader != job:
+		return
+	}
+	delete(m.keys, job.Key)
+	if job.State == gantry.StateDone && job.Joined == "" {
+		c.done = &job.Record
+	}
+	for _, follower := range c.followers {
+		follower.following = false
+	}
+	for _, follower := range c.followers {
+		if !follower.State.Ended() && !follower.Cancelling {
+			m.joinDone(now, follower, c.done)
+		}
+		m.advance(now, follower)
+	}
+}

@@ -1,0 +1,55 @@
+package lifecycle
+
+import (
+	"iter"
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/ledger"
+)
+
+// view hides an end that a crash could still undo.
+func (j *Job) view() ledger.Record {
+	record := j.Record
+	if j.saving.endPending && j.before != "" {
+		record.State, record.Ended = j.before, time.Time{}
+	}
+	return record
+}
+
+// Held returns the record of a job in memory, which is newer than the ledger's.
+func (m *Machine) Held(id string) (ledger.Record, bool) {
+	for i := range m.lanes {
+		if job, ok := m.lanes[i].jobs[id]; ok && job.lookup == nil {
+			return job.view(), true
+		}
+	}
+	return ledger.Record{}, false
+}
+
+// AllHeld returns the records of all jobs in memory, in no order.
+func (m *Machine) AllHeld() iter.Seq[ledger.Record] {
+	return func(yield func(ledger.Record) bool) {
+		for _, job := range m.bySeq {
+			if job.lookup == nil && !yield(job.view()) {
+				return
+			}
+		}
+	}
+}
+
+// Remembered returns what is known of a job that was done without touching the disk.
+func (m *Machine) Remembered(id string) (ledger.Record, bool) {
+	for i := range m.lanes {
+		if m.finished.has(i, id) {
+			return ledger.Record{ID: id, Origin: i, Lane: i, State: gantry.StateDone, Detail: ledger.Detail{Started: true}}, true
+		}
+	}
+	return ledger.Record{}, false
+}
+
+// Counts returns a lane's figures.
+func (m *Machine) Counts(lane int) Counts { return m.lanes[lane].counts }
+
+// Rescuing reports whether a lane's backlog is being copied to the ledger.
+func (m *Machine) Rescuing(lane int) bool { return m.lanes[lane].intake.rescuing }

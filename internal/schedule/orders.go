@@ -1,0 +1,42 @@
+package schedule
+
+import "slices"
+
+// Pause starts no jobs while paused is true. Running ones go on.
+func (s *Scheduler[W]) Pause(paused bool) { s.paused = paused }
+
+// Recall takes a job out of the queue, and reports whether it was there.
+func (s *Scheduler[W]) Recall(lane int, seq uint64) bool {
+	_, queued := s.lanes[lane].queue.Delete(Job[W]{Seq: seq})
+	return queued
+}
+
+// Dismiss keeps a running job from returning to the queue, and gives its slot.
+func (s *Scheduler[W]) Dismiss(seq uint64) (slotIndex int, running bool) {
+	if slotIndex = s.slotOf(seq); slotIndex < 0 {
+		return 0, false
+	}
+	dismissed := &s.slots[slotIndex]
+	if !dismissed.leaving {
+		s.leaving++
+	}
+	dismissed.leaving, dismissed.dismissed = true, true
+	return slotIndex, true
+}
+
+// Move puts a queued or running job into another lane.
+func (s *Scheduler[W]) Move(lane int, seq uint64, to int) {
+	if job, queued := s.lanes[lane].queue.Delete(Job[W]{Seq: seq}); queued {
+		job.Lane = to
+		s.Offer(job)
+	} else if slotIndex := s.slotOf(seq); slotIndex >= 0 {
+		moved := &s.slots[slotIndex].job
+		s.lanes[moved.Lane].running--
+		s.lanes[to].running++
+		moved.Lane = to
+	}
+}
+
+func (s *Scheduler[W]) slotOf(seq uint64) int {
+	return slices.IndexFunc(s.slots, func(taken slot[W]) bool { return taken.running && taken.job.Seq == seq })
+}
