@@ -54,6 +54,8 @@ func (e *Engine) record(id string) (*ledger.Record, error) {
 		record           ledger.Record
 		held, remembered bool
 	)
+	// First, since a submission is forgotten only once the job can be found elsewhere.
+	submitted, known := e.submitted.Peek(id)
 	e.inspect(func(machine *lifecycle.Machine) {
 		if record, held = machine.Held(id); !held {
 			record, remembered = machine.Remembered(id)
@@ -67,7 +69,7 @@ func (e *Engine) record(id string) (*ledger.Record, error) {
 		stored, err = l.Find(id)
 		return err
 	})
-	switch submitted, known := e.submitted.Peek(id); {
+	switch {
 	case err != nil:
 		return nil, err
 	case stored != nil:

@@ -134,7 +134,7 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 	}
 	group, err := actors.Start(actors.Options{
 		Settings: e.settings, Consumers: consumers, Handler: e.handler, Ledger: e.ledger,
-		Publish: e.events.publish, Ended: e.awaited.wake,
+		Publish: e.events.publish, Ended: e.ended,
 		Fail: func(err error) {
 			e.logger.Error("the engine has failed", slog.Any("error", err))
 			e.fail(err)

@@ -70,11 +70,27 @@ func (e *Engine) Submit(ctx context.Context, lane string, submission Submission)
 	if message.Properties, err = submission.properties(); err != nil {
 		return "", err
 	}
+	// Noted first, since the job may end before the send returns.
+	message.ID = broker.NewID()
+	e.submitted.Add(message.ID, submitted{lane: index, sent: now, due: submission.At})
 	id, err := e.send(ctx, message)
-	if err == nil {
-		e.submitted.Add(id, submitted{lane: index, sent: now, due: submission.At})
+	if err != nil {
+		e.submitted.Remove(message.ID)
 	}
 	return id, err
+}
+
+// ended forgets the submissions of jobs that have ended, and wakes their waiters.
+func (e *Engine) ended(ids []string) {
+	if len(ids) == 0 {
+		return
+	}
+	if e.submitted.Len() > 0 {
+		for _, id := range ids {
+			e.submitted.Remove(id)
+		}
+	}
+	e.awaited.wake(ids)
 }
 
 func (e *Engine) send(ctx context.Context, message broker.Message) (string, error) {

@@ -15,6 +15,7 @@ package gantrytest
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"slices"
 	"sync"
@@ -28,8 +29,12 @@ import (
 	"github.com/gantry/gantry/engine"
 )
 
-// awaitLimit is the fake time after which Await gives up on a job.
-const awaitLimit = 24 * time.Hour
+// Await gives up on a job after awaitLimit of fake time. Each due time extends
+// that, until the job has had maxStarts.
+const (
+	awaitLimit = 24 * time.Hour
+	maxStarts  = 1000
+)
 
 // Kit drives one engine. Its methods fail the test on an error, and return
 // once the engine and the handler have done all they can at the present time.
@@ -56,6 +61,8 @@ type Job struct {
 	Preemptions int
 	// Error is the text of the last failure.
 	Error string
+	// Result is the output of a job that is done.
+	Result []byte
 	// Waited is the time from the submission to the first start.
 	Waited time.Duration
 	// Starts holds the time of every start, resumptions included.
@@ -111,8 +118,8 @@ func (k *Kit) stop() {
 	}
 }
 
-// Restart stops the engine, as a deploy would, starts another, and lets a
-// second pass.
+// Restart stops the engine, as a deploy would, starts another on the same
+// ledger, and lets a second pass.
 func (k *Kit) Restart() {
 	k.t.Helper()
 	k.stop()
@@ -148,15 +155,18 @@ func (k *Kit) Advance(d time.Duration) {
 // that takes more than a day, not counting waits for a due time.
 func (k *Kit) Await(id string) Job {
 	k.t.Helper()
-	giveUp := time.Now().Add(awaitLimit)
+	giveUp, seen := time.Now().Add(awaitLimit), 0
 	for {
 		job := k.Job(id)
 		if job.State.Ended() {
 			return job
 		}
-		if last := len(job.Events) - 1; last >= 0 && job.Events[last].Due.Add(time.Hour).After(giveUp) && len(job.Starts) < 10_000 {
-			giveUp = job.Events[last].Due.Add(time.Hour)
+		for _, event := range job.Events[seen:] {
+			if afterDue := event.Due.Add(awaitLimit); afterDue.After(giveUp) && len(job.Starts) < maxStarts {
+				giveUp = afterDue
+			}
 		}
+		seen = len(job.Events)
 		select {
 		case <-k.changed:
 		case <-time.After(time.Until(giveUp)):
@@ -169,10 +179,19 @@ func (k *Kit) Await(id string) Job {
 
 // Job returns what has happened to a job so far.
 func (k *Kit) Job(id string) Job {
+	k.t.Helper()
 	synctest.Wait()
 	k.mu.Lock()
-	defer k.mu.Unlock()
 	job := *k.job(id)
+	k.mu.Unlock()
+	// The engine knows best, except of a quick job from before a Restart.
+	if status, err := k.Engine.Job(id); err == nil {
+		job.State = status.State
+	}
+	if result, _, err := k.Engine.Result(id); err == nil {
+		job.Result, err = io.ReadAll(result)
+		k.check(err)
+	}
 	job.Starts, job.Events = slices.Clone(job.Starts), slices.Clone(job.Events)
 	if len(job.Starts) > 0 {
 		job.Waited = job.Starts[0].Sub(job.submitted)

@@ -69,6 +69,9 @@ func (l *Ledger) Close() error {
 	return l.db.Close()
 }
 
+// The test of origin leads the planner to the small index of promoted jobs.
+const undoPromotions = `UPDATE jobs SET lane = origin WHERE lane <> origin AND origin > 0 AND ? IN (lane, origin)`
+
 func (l *Ledger) register(tx *sqlite.Tx, lanes []config.Lane) error {
 	var last int64
 	if err := tx.QueryRow(`SELECT coalesce(max(id), 0) FROM lanes`).Scan(&last); err != nil {
@@ -93,7 +96,7 @@ func (l *Ledger) register(tx *sqlite.Tx, lanes []config.Lane) error {
 	// A promotion to or from a lane that has gone is undone, or no lane would run the job.
 	for id := int64(1); id <= last; id++ {
 		if !slices.Contains(l.laneIDs, id) {
-			if _, err := tx.Exec(`UPDATE jobs SET lane = origin WHERE lane <> origin AND origin > 0 AND ? IN (lane, origin)`, id); err != nil {
+			if _, err := tx.Exec(undoPromotions, id); err != nil {
 				return err
 			}
 		}

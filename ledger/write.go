@@ -22,8 +22,8 @@ type Commit struct {
 // Change is the new state of one job.
 type Change struct {
 	Record
-	// New is true if no earlier commit, even a failed one, has held the record.
-	// Without it, writing a change twice does no harm.
+	// New saves work for a record that no earlier commit, even a failed one, has
+	// held. A change that is not New can be written twice without harm.
 	New bool
 	// Message is set until the ledger has it. A done job's is deleted.
 	Message *broker.Message

@@ -1,0 +1,81 @@
+package ledger
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
+)
+
+// formatOne is what testdata/format-1.db holds. Neither may ever change: every
+// later version must read that file whole.
+func formatOne() *Commit {
+	at := func(seconds int) time.Time { return epoch.Add(time.Duration(seconds) * time.Second) }
+	message := &broker.Message{
+		Topic: "doc-bulk", Tag: "pdf", Keys: []string{"k1", "文件"}, Properties: map[string]string{"tenant": "a&b"}, Group: "g",
+		Body: []byte("\x00\xffbody"), Born: at(-1), Stored: at(0),
+	}
+	return &Commit{
+		Engine: &Engine{Running: true, SlotsInUse: 2},
+		Changes: []Change{
+			{Message: message, Output: []Chunk{{0, []byte("page 1")}}, Record: Record{
+				Seq: 1, ID: "retrying", Origin: 1, Lane: 0, State: gantry.StateRetrying, Key: "file-7", Sent: at(0), Attend: at(70),
+				HasOutput: true, Error: "HTTP 500", Checkpoint: []byte("1"),
+				Detail: Detail{
+					Due: at(60).UTC(), Expires: at(600).UTC(), Started: true, Failures: 2, Replays: 1, Crashes: 1, Cancelling: true,
+					BodySize: 6, OutputSize: 6, Progress: gantry.Progress{Done: 1, Total: 9},
+					Leases:  []Lease{{Handle: "renewed", First: "first", Expires: at(90).UTC(), RenewAt: at(70).UTC(), Last: true}},
+					History: []Entry{{Time: at(5).UTC(), Event: gantry.JobRetrying, Attempt: 2, Error: "HTTP 500"}},
+				},
+			}},
+			{Message: message, Record: Record{
+				Seq: 2, ID: "dead", Origin: 1, Lane: 1, State: gantry.StateDead, Sent: at(0), Ended: at(9), Error: "损坏",
+				Detail: Detail{Buried: true, BodySize: 6},
+			}},
+			{Output: []Chunk{{0, []byte("one ")}, {4, []byte("two")}}, Record: Record{
+				Seq: 3, ID: "done", State: gantry.StateDone, Key: "file-8", Sent: at(0), Ended: at(3), HasOutput: true, Detail: Detail{OutputSize: 7},
+			}},
+			{Record: Record{
+				Seq: 4, ID: "joined", State: gantry.StateDone, Key: "file-8", Joined: "done", Sent: at(1), Ended: at(3),
+				Detail: Detail{OutputSize: 7, JoinedSeq: 3},
+			}},
+		},
+	}
+}
+
+func TestOpensTheFirstFormat(t *testing.T) {
+	kept, err := os.ReadFile("testdata/format-1.db")
+	require.NoError(t, err)
+	path := tempPath(t)
+	require.NoError(t, os.WriteFile(path, kept, 0o600))
+	l, want := openAt(t, path, chat, bulk), formatOne()
+
+	start, err := l.Start()
+	require.NoError(t, err)
+	require.Equal(t, Start{
+		Engine: *want.Engine, LastSeq: 4,
+		Counts: []map[gantry.State]int{{gantry.StateRetrying: 1, gantry.StateDone: 2}, {gantry.StateDead: 1}},
+	}, start)
+
+	for _, change := range want.Changes {
+		found, err := l.Read(&Query{Jobs: []Ref{{change.Origin, change.ID}}, Messages: []uint64{change.Seq}})
+		require.NoError(t, err)
+		require.Equal(t, &change.Record, found.Jobs[0])
+		require.Equal(t, change.Message, found.Messages[0].Message)
+	}
+	for id, want := range map[string]string{"retrying": "page 1", "done": "one two", "joined": "one two"} {
+		text, err := output(t, l, id)
+		require.NoError(t, err)
+		require.Equal(t, want, text)
+	}
+
+	found, err := l.Read(&Query{Keys: []string{"file-8"}, Scans: []Scan{{Shelf: Timers, Until: epoch.Add(time.Hour)}, {Shelf: Chores, Until: epoch.Add(time.Hour)}}})
+	require.NoError(t, err)
+	require.Equal(t, "done", found.Keys[0].ID)
+	require.Equal(t, []uint64{1}, seqs(found.Pages[0].Records))
+	require.Equal(t, []uint64{1}, seqs(found.Pages[1].Records))
+}
