@@ -92,12 +92,15 @@ func TestOldBacklogIsRescuedAndRunsInOrder(t *testing.T) {
 		require.Equal(t, 120-31, kit.Engine.Snapshot().Lanes[0].Queued)
 		kit.Restart()
 
-		var last time.Time
 		for _, id := range ids {
-			job := kit.Await(id)
-			require.Len(t, job.Starts, 1)
-			require.True(t, job.Starts[0].After(last))
-			last = job.Starts[0]
+			kit.Await(id)
 		}
+		// Polls that run side by side may answer in any order, so the order is that of receipt.
+		order := map[gantry.EventKind][]string{}
+		for _, event := range kit.Events() {
+			order[event.Kind] = append(order[event.Kind], event.JobID)
+		}
+		require.ElementsMatch(t, ids, order[gantry.JobStarted])
+		require.Equal(t, order[gantry.JobReceived], order[gantry.JobStarted])
 	})
 }
