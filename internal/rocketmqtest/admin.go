@@ -13,11 +13,20 @@ import (
 // Call it before anything asks for the topic: the proxy remembers for 20 s
 // that a topic is missing.
 func (s *Server) CreateTopic(name string, queues int) error {
+	return s.createTopic(name, queues, "NORMAL")
+}
+
+// CreateDelayTopic is [Server.CreateTopic] for the broker's own timed messages.
+func (s *Server) CreateDelayTopic(name string, queues int) error {
+	return s.createTopic(name, queues, "DELAY")
+}
+
+func (s *Server) createTopic(name string, queues int, kind string) error {
 	count := strconv.Itoa(queues)
 	err := s.callBrokers(codeCreateTopic, fields{
 		"topic": name, "defaultTopic": "TBW102", "readQueueNums": count, "writeQueueNums": count,
 		"perm": "6", "topicFilterType": "SINGLE_TAG", "topicSysFlag": "0", "order": "false",
-		"attributes": "+message.type=NORMAL",
+		"attributes": "+message.type=" + kind,
 	}, nil)
 	if err != nil {
 		return err

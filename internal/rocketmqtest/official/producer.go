@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	rmq "github.com/apache/rocketmq-clients/golang/v5"
 
@@ -33,6 +34,22 @@ func NewProducer(endpoint string, topics ...string) (*Producer, error) {
 
 // Send sends the message and returns the id that the SDK gave it.
 func (p *Producer) Send(ctx context.Context, message broker.Message) (string, error) {
+	receipts, err := p.sdk.Send(ctx, outgoingOf(message))
+	if err != nil {
+		return "", err
+	}
+	return receipts[0].MessageID, nil
+}
+
+// SendAt sends the message to a DELAY topic, for delivery at the given time.
+func (p *Producer) SendAt(ctx context.Context, message broker.Message, at time.Time) error {
+	outgoing := outgoingOf(message)
+	outgoing.SetDelayTimestamp(at)
+	_, err := p.sdk.Send(ctx, outgoing)
+	return err
+}
+
+func outgoingOf(message broker.Message) *rmq.Message {
 	outgoing := &rmq.Message{Topic: message.Topic, Body: message.Body}
 	if message.Tag != "" {
 		outgoing.SetTag(message.Tag)
@@ -44,11 +61,7 @@ func (p *Producer) Send(ctx context.Context, message broker.Message) (string, er
 	for name, value := range message.Properties {
 		outgoing.AddProperty(name, value)
 	}
-	receipts, err := p.sdk.Send(ctx, outgoing)
-	if err != nil {
-		return "", err
-	}
-	return receipts[0].MessageID, nil
+	return outgoing
 }
 
 // Close stops the producer.
