@@ -62,10 +62,12 @@ func (w *publishWorker) Handle(ctx context.Context, job *gantry.Job) error {
 
 func (w *publishWorker) outcome(ctx context.Context, topic string, err error) error {
 	failed := fmt.Errorf("cannot publish to %s: %w", topic, err)
+	_, fixedTopic := w.topic.Constant()
 	switch cause := context.Cause(ctx); {
 	case errors.Is(err, broker.ErrInvalidMessage):
 		return gantry.Fail(failed)
-	case errors.Is(err, broker.ErrRefused) && w.blamesMessage(topic, err):
+	case errors.Is(err, broker.ErrTopicRefused) && !fixedTopic:
+		// The message chose the topic, and must not hold up those for other topics.
 		return gantry.Fail(failed)
 	case errors.Is(err, broker.ErrRefused):
 		return gantry.Busy(fmt.Errorf("%w: %w", gantry.ErrMisconfigured, failed))
@@ -75,14 +77,6 @@ func (w *publishWorker) outcome(ctx context.Context, topic string, err error) er
 		// The message may be stored, but a repeat has the same id.
 		return gantry.Busy(failed)
 	}
-}
-
-// blamesMessage reports whether a refusal is about a topic that the message
-// chose, which must not hold up messages for other topics. A refusal of the key
-// or the endpoint names no topic.
-func (w *publishWorker) blamesMessage(topic string, refusal error) bool {
-	_, constant := w.topic.Constant()
-	return !constant && strings.Contains(refusal.Error(), fmt.Sprintf("topic %q", topic))
 }
 
 // forwardedID is in RocketMQ's form, and is the same each time that a job sends

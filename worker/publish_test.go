@@ -90,7 +90,7 @@ func TestPublishRefusesBadDestinations(t *testing.T) {
 }
 
 func TestPublishBlamesTheRightParty(t *testing.T) {
-	noTopic := fmt.Errorf(`%w: topic "orders" does not exist`, broker.ErrRefused)
+	noTopic := fmt.Errorf("%w: it does not exist", broker.ErrTopicRefused)
 	for _, c := range []struct {
 		topic string
 		err   error
@@ -99,7 +99,7 @@ func TestPublishBlamesTheRightParty(t *testing.T) {
 	}{
 		{chosenTopic, noTopic, gantry.OutcomeFail, false},
 		{"orders", noTopic, gantry.OutcomeBusy, true},
-		{chosenTopic, fmt.Errorf("%w: the access key was rejected", broker.ErrRefused), gantry.OutcomeBusy, true},
+		{chosenTopic, fmt.Errorf(`%w: topic "orders": the access key was rejected`, broker.ErrRefused), gantry.OutcomeBusy, true},
 		{chosenTopic, errors.New(`topic "orders": the proxy cannot reach the broker`), gantry.OutcomeBusy, false},
 		{chosenTopic, broker.ErrInvalidMessage, gantry.OutcomeFail, false},
 	} {

@@ -54,6 +54,8 @@ func (b *Broker) explain(ctx context.Context, about subject, err error) error {
 		return fmt.Errorf("%s: %s", about, said)
 	case b.mayBeOutage(ctx, failure.fault, about):
 		return fmt.Errorf("the broker seems to be down or still starting; if it is not, then %s", mistake)
+	case about.group == "" && failure.fault.concernsTopic():
+		return fmt.Errorf("%w: %s", broker.ErrTopicRefused, mistake)
 	default:
 		return refused("%s", mistake)
 	}
@@ -77,6 +79,8 @@ func (b *Broker) describeMistake(kind fault, about subject, said string) string 
 	case topicUntyped:
 		return fmt.Sprintf("topic %q does not exist, or has no message type; run `mqadmin updateTopic -n NAMESERVER -c CLUSTER -t %[1]s "+
 			"-a +message.type=NORMAL`, and allow the proxy 20 s to see it", about.topic)
+	case typeMismatch:
+		return fmt.Sprintf("%s takes no plain messages (%s); use a NORMAL topic, or for a FIFO one give the message a group", about, said)
 	case groupUnknown, groupMissing:
 		return fmt.Sprintf("group %q does not exist; create it with `mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s`", about.group)
 	case keyRejected:

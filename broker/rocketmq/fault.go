@@ -30,6 +30,8 @@ const (
 	groupMissing
 	// topicUntyped means that the topic takes no sends, or does not exist.
 	topicUntyped
+	// typeMismatch means that the topic is for another type of message.
+	typeMismatch
 	keyRejected
 	permissionDenied
 	badFilter
@@ -39,6 +41,16 @@ const (
 	badMessage
 	bodyTooLarge
 )
+
+// concernsTopic reports whether a send to another topic might succeed.
+func (f fault) concernsTopic() bool {
+	switch f {
+	case topicUnknown, topicMissing, topicUntyped, typeMismatch, permissionDenied, badName:
+		return true
+	default:
+		return false
+	}
+}
 
 var faultsByCode = map[v2.Code]fault{
 	v2.Code_PROXY_TIMEOUT:                       brokerAway,
@@ -56,7 +68,7 @@ var faultsByCode = map[v2.Code]fault{
 	v2.Code_ILLEGAL_MESSAGE_GROUP:               badMessage,
 	v2.Code_ILLEGAL_MESSAGE_PROPERTY_KEY:        badMessage,
 	v2.Code_ILLEGAL_MESSAGE_ID:                  badMessage,
-	v2.Code_MESSAGE_PROPERTY_CONFLICT_WITH_TYPE: badMessage,
+	v2.Code_MESSAGE_PROPERTY_CONFLICT_WITH_TYPE: typeMismatch,
 	v2.Code_MESSAGE_PROPERTIES_TOO_LARGE:        badMessage,
 	v2.Code_MESSAGE_BODY_EMPTY:                  badMessage,
 	v2.Code_MESSAGE_BODY_TOO_LARGE:              bodyTooLarge,

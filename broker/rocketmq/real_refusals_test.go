@@ -21,6 +21,7 @@ func badInput(t *testing.T, server *rocketmqtest.Server) {
 		requireRefused(t, err, `topic "no-topic" does not exist`, "updateTopic")
 		_, err = connect(t, settings).Send(t.Context(), broker.Message{Topic: "no-topic", Body: []byte("x")})
 		requireRefused(t, err, `topic "no-topic" does not exist`)
+		require.ErrorIs(t, err, broker.ErrTopicRefused)
 	})
 	t.Run("MissingGroup", func(t *testing.T) {
 		err := trySubscribe(t, settings, good, broker.Subscription{Topic: good.Topic, Group: "no-group"})
@@ -91,6 +92,7 @@ func secured(t *testing.T) {
 		requireRefused(t, trySubscribe(t, right, broker.Subscription{Topic: allowed.Topic, Group: forbidden.Group}), forbidden.Group, "grant Sub")
 		_, err := connect(t, right).Send(t.Context(), broker.Message{Topic: forbidden.Topic, Body: []byte("x")})
 		requireRefused(t, err, "grant Pub")
+		require.ErrorIs(t, err, broker.ErrTopicRefused)
 	})
 	for name, c := range map[string]struct {
 		change func(*config.Broker)
@@ -109,6 +111,7 @@ func secured(t *testing.T) {
 			assert.NotContains(t, err.Error(), "-secret")
 			_, err = connect(t, settings(c.change)).Send(t.Context(), broker.Message{Topic: allowed.Topic, Body: []byte("x")})
 			requireRefused(t, err, c.want)
+			require.NotErrorIs(t, err, broker.ErrTopicRefused)
 		})
 	}
 }

@@ -2,6 +2,7 @@ package rocketmq
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	v2 "github.com/apache/rocketmq-clients/golang/v5/protocol/v2"
@@ -33,7 +34,7 @@ func (b *Broker) Send(ctx context.Context, message broker.Message) (string, erro
 			return message.ID, nil
 		}
 		if attempt == sendAttempts || !worthResending(err) || !pause(ctx, time.Duration(attempt)*retryInterval) {
-			return "", b.explain(ctx, subject{topic: message.Topic}, err)
+			return "", b.explain(ctx, subject{topic: message.Topic}, blameGroup(message, err))
 		}
 	}
 }
@@ -57,6 +58,15 @@ func (b *Broker) sendOnce(ctx context.Context, request *v2.SendMessageRequest) e
 		b.outage.end()
 	} else if faultOf(err) == proxyAway && contextError(ctx) == nil {
 		b.proxies.demote(through)
+	}
+	return err
+}
+
+// blameGroup puts a mismatch of types down to a message that has asked for a
+// FIFO topic, since the same topic may well take plain ones.
+func blameGroup(message broker.Message, err error) error {
+	if failure, ok := errors.AsType[*callError](err); ok && failure.fault == typeMismatch && message.Group != "" {
+		return &callError{fault: badMessage, code: failure.code, text: failure.text}
 	}
 	return err
 }

@@ -50,6 +50,32 @@ func TestSendDoesNotRepeatAMistake(t *testing.T) {
 	}
 }
 
+func TestSendTellsARefusedTopicFromOtherRefusals(t *testing.T) {
+	t.Parallel()
+	refusing := func(answer *v2.Status) broker.Broker {
+		return connect(t, startMock(t, &mockProxy{send: func(context.Context, *v2.Message) *v2.Status { return answer }}).settings())
+	}
+	wrongType := &v2.Status{Code: v2.Code_MESSAGE_PROPERTY_CONFLICT_WITH_TYPE}
+	for want, answer := range map[string]*v2.Status{
+		"does not exist":          {Code: v2.Code_INTERNAL_SERVER_ERROR, Message: "topic[jobs] not exist, apply first please!"},
+		"takes no plain messages": wrongType,
+		"no permission":           {Code: v2.Code_FORBIDDEN},
+		"is not allowed":          {Code: v2.Code_ILLEGAL_TOPIC},
+	} {
+		_, err := refusing(answer).Send(t.Context(), job)
+		requireRefused(t, err, want, job.Topic)
+		require.ErrorIs(t, err, broker.ErrTopicRefused)
+	}
+
+	_, err := refusing(&v2.Status{Code: v2.Code_UNAUTHORIZED}).Send(t.Context(), job)
+	requireRefused(t, err, "access key")
+	require.NotErrorIs(t, err, broker.ErrTopicRefused)
+
+	_, err = refusing(wrongType).Send(t.Context(), broker.Message{Topic: job.Topic, Group: "g", Body: job.Body})
+	require.ErrorIs(t, err, broker.ErrInvalidMessage)
+	require.NotErrorIs(t, err, broker.ErrRefused)
+}
+
 func TestCallsAreSignedAndSecretsHidden(t *testing.T) {
 	t.Parallel()
 	headers := make(chan metadata.MD, 1)
