@@ -177,6 +177,9 @@ func (t *Table[O]) Wake() time.Time {
 	return time.Time{}
 }
 
+// Planned counts the leases that wait for their next call.
+func (t *Table[O]) Planned() int { return t.timetable.Len() }
+
 // Answer takes the result of a call.
 func (t *Table[O]) Answer(now time.Time, answer Answer[O]) Fate {
 	l := answer.Lease

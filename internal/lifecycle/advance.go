@@ -171,7 +171,7 @@ func (m *Machine) mayLeave(job *Job) bool {
 	}
 	for _, l := range job.leases {
 		// At a stop the ledger takes over what the broker would not do.
-		if !l.AtRest() && (!m.halted || l.Calling() || !job.saving.durable) {
+		if !l.AtRest() && (!m.closed || l.Calling() || !job.saving.durable) {
 			return false
 		}
 	}

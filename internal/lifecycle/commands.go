@@ -126,6 +126,12 @@ func (m *Machine) move(now time.Time, job *Job, to int) {
 	*m.lanes[job.Lane].counts.of(job.State)--
 	*m.lanes[to].counts.of(job.State)++
 	job.Lane = to
+	// An offer that has not left yet goes to the new lane, where earlier orders would miss it.
+	if job.offered && job.Cancelling {
+		m.order(job, Dismiss, 0)
+	} else if job.offered && job.recalled {
+		m.order(job, Recall, 0)
+	}
 	m.chronicle(now, job, gantry.Event{Kind: gantry.JobPromoted})
 	m.save(job)
 }

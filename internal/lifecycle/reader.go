@@ -132,6 +132,10 @@ func (m *Machine) restore(now time.Time, job *Job, record *ledger.Record) {
 	job.Record, job.Message = *record, nil
 	job.saving = saving{attempted: true, durable: true, messageStored: true}
 	m.hold(job)
+	if attempts, owed := m.owed[job.Seq]; owed {
+		delete(m.owed, job.Seq)
+		m.giveBack(job, attempts)
+	}
 	for _, stored := range record.Leases {
 		if !stored.Expires.After(now) {
 			m.save(job)

@@ -11,9 +11,13 @@ import (
 	"github.com/gantry/gantry/ledger"
 )
 
-// jitterShare is the most by which a retry's wait is lengthened, so that jobs
-// that failed together do not return together.
-const jitterShare = 0.1
+const (
+	// jitterShare is the most by which a retry's wait is lengthened, so that jobs
+	// that failed together do not return together.
+	jitterShare = 0.1
+	// maxOwed bounds the refunds that wait, since a job that has ended never collects its own.
+	maxOwed = 4096
+)
 
 // Run is one finished run of a job.
 type Run struct {
@@ -145,8 +149,19 @@ func (m *Machine) follow(now time.Time, job *Job, run *Run) {
 
 // Refund gives back attempts that an unwell worker cost a job.
 func (m *Machine) Refund(refund schedule.Refund) {
-	if job, ok := m.bySeq[refund.Seq]; ok && !job.State.Ended() {
-		job.Failures = max(job.Failures-refund.Attempts, 0)
+	if job, ok := m.bySeq[refund.Seq]; ok {
+		m.giveBack(job, refund.Attempts)
+		return
+	}
+	if len(m.owed) >= maxOwed {
+		clear(m.owed)
+	}
+	m.owed[refund.Seq] += refund.Attempts
+}
+
+func (m *Machine) giveBack(job *Job, attempts int) {
+	if !job.State.Ended() {
+		job.Failures = max(job.Failures-attempts, 0)
 		m.save(job)
 	}
 }

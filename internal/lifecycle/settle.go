@@ -118,12 +118,22 @@ func (m *Machine) settle(now time.Time, job *Job) {
 // Halt parks every job that is not running, now and from now on. Call it once
 // the scheduler starts no more jobs.
 func (m *Machine) Halt(now time.Time) {
-	m.halted = true
+	m.halted, m.effects.Offers = true, m.effects.Offers[:0]
 	for _, seq := range slices.Sorted(maps.Keys(m.bySeq)) {
 		if job, ok := m.bySeq[seq]; ok && job.State != gantry.StateRunning {
 			job.offered, job.excused = false, false
 			m.advance(now, job)
 		}
+	}
+}
+
+// Close notes a clean stop. Call it after Halt, when no more jobs will end.
+func (m *Machine) Close() {
+	m.closed = true
+	m.writer.usage.close()
+	// A job whose broker calls keep failing may leave now, at the next Tick.
+	for _, job := range m.bySeq {
+		m.wakeJobAt(job, time.Unix(0, 0))
 	}
 }
 

@@ -53,7 +53,8 @@ func (m *Machine) shelve(job *Job) {
 // empty or the lane has no room for its jobs.
 func (m *Machine) scanTime(lane *lane, kind ledger.Shelf) time.Time {
 	next := lane.shelves[kind].next
-	if next == nil || m.halted {
+	// Chores go on until the very end, since running jobs may take longer to stop than a lease lasts.
+	if next == nil || m.closed || (m.halted && kind != ledger.Chores) {
 		return time.Time{}
 	}
 	at, room := time.UnixMicro(next.At), false

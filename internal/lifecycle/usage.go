@@ -49,9 +49,7 @@ func (m *Machine) SlotsInUse(now time.Time, slots int) {
 	}
 }
 
-// Close notes a clean stop. Call it after Halt, when no more jobs will end.
-func (m *Machine) Close() {
-	u := &m.writer.usage
+func (u *usage) close() {
 	u.wanted, u.reviewAt = ledger.Engine{SlotsInUse: u.inUse}, time.Time{}
 }
 

@@ -67,8 +67,9 @@ func newWriter(stored ledger.Engine) writer {
 	return writer{usage: usage{stored: stored, wanted: ledger.Engine{Running: true, SlotsInUse: stored.SlotsInUse}}}
 }
 
+// idle is false after a failed commit, since that may have been made all the same.
 func (w *writer) idle() bool {
-	return w.underWay == nil && len(w.queue) == 0 && w.usage.stored == w.usage.wanted
+	return w.underWay == nil && len(w.queue) == 0 && w.trouble == nil && w.usage.stored == w.usage.wanted
 }
 
 func (w *writer) wake() time.Time {
@@ -131,7 +132,7 @@ func (m *Machine) tickWriter(now time.Time) {
 
 func (m *Machine) nextCommit(now time.Time) *ledger.Commit {
 	w := &m.writer
-	if w.underWay != nil || !w.repeatAt.IsZero() || (w.idle() && w.trouble == nil) {
+	if w.underWay != nil || !w.repeatAt.IsZero() || w.idle() {
 		return nil
 	}
 	next := &commit{Commit: &ledger.Commit{}}

@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gantry/gantry"
+)
+
+// Audit works out afresh what the machine keeps as running totals and indexes,
+// and reports a difference. It visits every job in memory, so it is for tests.
+func (m *Machine) Audit() error {
+	held, timers, leases := 0, 0, 0
+	for i := range m.lanes {
+		var (
+			roles [roleCount]int
+			bytes int
+		)
+		for _, job := range m.bySeq {
+			if job.Lane == i {
+				roles[job.charge.role]++
+				bytes += job.charge.bytes
+			}
+		}
+		l := &m.lanes[i]
+		roles[gone] = l.roles[gone] // nothing reads it
+		if roles != l.roles || bytes != l.bytes {
+			return fmt.Errorf("lane %s counts the roles %v and %d bytes, and has %v and %d", l.Name, l.roles, l.bytes, roles, bytes)
+		}
+		held += len(l.jobs)
+	}
+	for _, job := range m.bySeq {
+		if fault := m.faultOf(job); fault != "" {
+			return fmt.Errorf("job %s, which is %s, %s", job.ID, job.State, fault)
+		}
+		if !job.wakeAt.IsZero() {
+			timers++
+		}
+		for _, l := range job.leases {
+			if !l.Calling() {
+				leases++
+			}
+		}
+	}
+	if held != len(m.bySeq) || timers != m.timers.Len() || leases != m.leases.Planned() {
+		return fmt.Errorf("%d jobs with %d timers and %d planned calls are indexed as %d, %d and %d",
+			len(m.bySeq), timers, leases, held, m.timers.Len(), m.leases.Planned())
+	}
+	for key, c := range m.keys {
+		if m.bySeq[c.leader.Seq] != c.leader || slices.ContainsFunc(c.followers, func(job *Job) bool { return m.bySeq[job.Seq] != job }) {
+			return fmt.Errorf("a job that has left memory has a claim on the key %s", key)
+		}
+	}
+	return nil
+}
+
+func (m *Machine) faultOf(job *Job) string {
+	c := m.keys[job.Key]
+	switch {
+	case m.lanes[job.Origin].jobs[job.ID] != job:
+		return "cannot be found by its id"
+	case job.charge.role == gone:
+		return "has no role"
+	case job.Message != nil && job.charge.bytes != job.BodySize:
+		return "is not charged for its body"
+	case job.offered != (job.charge.role == offered || job.charge.role == excused):
+		return "has a role that does not say whether the scheduler has it"
+	case job.State == gantry.StateRunning && !job.offered:
+		return "is not with the scheduler"
+	case job.saving.changed && !job.saving.queued && !job.saving.deferred:
+		return "has a change that nothing will save"
+	case job.following != (c != nil && slices.Contains(c.followers, job)):
+		return "is at odds with the claim on its key"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,127 @@
+package simulation
+
+import (
+	"math"
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/schedule"
+	"github.com/gantry/gantry/messages"
+)
+
+// observe takes from an event only what the machine is free to choose, and checks that.
+func (w *world) observe(event *gantry.Event) {
+	w.reach(string(event.Kind))
+	if w.trace != nil {
+		w.log("event: %s %s %s, %s, attempt %d, slot %d, due %s %s", event.JobID, event.Kind, event.Lane, event.State, event.Attempt, event.Slot, when(event.Due), event.Error)
+	}
+	j := w.byID[event.JobID]
+	switch event.Kind {
+	case gantry.JobRetrying:
+		policy := w.plan.settings.Lanes[j.origin].Retry
+		least := min(time.Duration(float64(policy.First)*math.Pow(policy.Factor, float64(event.Attempt-1))), policy.Max)
+		if wait := event.Due.Sub(event.Time); wait < least || wait > least+least/9 {
+			w.fail(neverEarly, "%s waits %v after attempt %d, not %v and a little", j.id, wait, event.Attempt, least)
+		}
+		if event.Attempt >= policy.Attempts {
+			w.fail(bookkeeping, "%s is retried after its last attempt", j.id)
+		}
+		j.setDue(event.Due)
+	case gantry.JobSnoozed:
+		j.notBefore = j.snoozedUntil
+	case gantry.JobReplayed:
+		if j.retriesAsked == 0 {
+			w.fail(neverEarly, "%s is replayed, which nobody asked for", j.id)
+		}
+		j.setDue(event.Time)
+		j.here.replayed = true
+	case gantry.JobPromoted:
+		j.stirred = w.now
+	default:
+	}
+}
+
+func (w *world) checkOffer(j *job, offered *lifecycle.Job) {
+	record := j.recorded()
+	w.log("offer %s in lane%d", j.id, offered.Lane)
+	switch {
+	case offered.Message == nil || offered.Message.ID != j.id || len(offered.Message.Body) != j.size:
+		w.fail(nothingLost, "%s is offered without its message", j.id)
+	case offered.Failures > j.failures:
+		w.fail(waitingIsFree, "%s has spent %d attempts on %d failures", j.id, offered.Failures, j.failures)
+	case j.cancelGranted && offered.Replays == 0:
+		w.fail(notRepeated, "%s is offered after it was cancelled", j.id)
+	case offered.Replays == record.Replays && stepOf(offered.Checkpoint) < stepOf(record.Checkpoint):
+		w.fail(notRepeated, "%s goes back behind its checkpoint", j.id)
+	}
+}
+
+func (p *parser) checkStart(j *job, lane int, work *messages.Work) {
+	record := j.recorded()
+	replay := j.here.replayed && work.Replay > record.Replays
+	switch {
+	case p.now.Before(j.notBefore):
+		p.fail(neverEarly, "%s starts %v before its time", j.id, j.notBefore.Sub(p.now))
+	case j.here.succeeded || (record.State.Ended() && !replay):
+		p.fail(notRepeated, "%s starts again; the ledger has it as %q", j.id, record.State)
+	case j.kills >= poisonLimit && !j.here.replayed && record.Replays == 0:
+		p.fail(bookkeeping, "%s starts after it has killed %d engines", j.id, j.kills)
+	case p.gate.Paused:
+		p.fail(nothingLost, "%s starts while the ledger cannot be used", j.id)
+	}
+	if j.terms.Key != "" {
+		p.checkKey(j)
+	}
+	if !p.scheduler.BreakerOpen() {
+		p.checkUrgency(j, lane)
+	}
+}
+
+func (p *parser) checkKey(j *job) {
+	for _, other := range p.jobs {
+		if other == j || other.terms.Key != j.terms.Key {
+			continue
+		}
+		if other.here.running {
+			p.fail(notRepeated, "%s starts while %s runs with the same key", j.id, other.id)
+		}
+		// A redelivery that looks like a first one passes for a later message.
+		sent, done := latest(j.sent, j.lastStored), other.recorded()
+		if done.State == gantry.StateDone && done.Joined == "" && !sent.After(done.Ended.Add(p.plan.settings.Lanes[j.origin].UniqueFor)) {
+			p.fail(notRepeated, "%s starts though %s has done the work of its key", j.id, other.id)
+		}
+	}
+}
+
+// checkVerdict keeps the world's account of whose fault each run was.
+func (p *parser) checkVerdict(j *job, ending schedule.Ending, verdict *schedule.Verdict[*messages.Work], at time.Time) {
+	j.here.running, j.stirred, j.kills = false, p.now, 0
+	switch outcome := ending.Outcome; {
+	case ending.Interrupted:
+	case outcome == gantry.OutcomeDone:
+		j.succeeded, j.here.succeeded = true, true
+		p.worker.successes++
+	case outcome == gantry.OutcomeFail:
+		j.condemned = true
+	case outcome == gantry.OutcomeSnooze:
+		j.snoozedUntil = at.Add(ending.Wait)
+		j.dues = append(j.dues, j.snoozedUntil)
+	case outcome == gantry.OutcomeUnknown:
+		j.failures++
+	default:
+		// Busy is the job's own fault only if others have succeeded since it last failed.
+		blamable := outcome == gantry.OutcomeRetry || (j.hasFailed && p.worker.successes > j.lastFailure)
+		if blamable && verdict.Outcome == gantry.OutcomeRetry {
+			j.failures++
+		}
+		j.hasFailed, j.lastFailure = true, p.worker.successes
+	}
+}
+
+func (e *engine) noteRefund(refund schedule.Refund) {
+	j := e.parser.bySeq[refund.Seq]
+	e.log("%s gets %d attempts back", j.id, refund.Attempts)
+	e.reach("the breaker gives attempts back")
+	j.failures, j.refunded = j.failures-refund.Attempts, j.refunded+refund.Attempts
+}
