@@ -20,6 +20,12 @@ func httpWorker(worker *recorder) string {
 	return fmt.Sprintf("worker: {http: {url: %q}}", worker.serve())
 }
 
+// obligingWorker is one that stops when the engine hangs up, so that its slot
+// need not stay closed after a crash.
+func obligingWorker(worker *recorder) string {
+	return fmt.Sprintf("worker: {http: {url: %q, cooldown: 0}}", worker.serve())
+}
+
 func TestTheBinaryNamesAMissingTopic(t *testing.T) {
 	t.Parallel()
 	s, worker := newScene(t), newRecorder(t, nil)
@@ -53,7 +59,6 @@ func TestSIGTERMFinishesTheRunningJobAndLeavesTheRest(t *testing.T) {
 	firstExit := time.Now()
 	require.Len(t, worker.starts.all(), 1, "no job may start during the drain")
 
-	// The next process knows nothing of the first, so it would repeat an unacknowledged job.
 	second := launch(t, "run", "-c", file)
 	worker.awaitEnd(bulk...)
 	second.signal(syscall.SIGTERM)
@@ -66,7 +71,7 @@ func TestAKilledBinaryLosesNoJob(t *testing.T) {
 	t.Parallel()
 	s, finish := newScene(t), make(gate)
 	worker := newRecorder(t, finish.hold)
-	file := s.settingsFile(httpWorker(worker))
+	file := s.settingsFile(obligingWorker(worker))
 	ids := s.sendMany(s.bulk, 4)
 
 	first := launch(t, "run", "-c", file)

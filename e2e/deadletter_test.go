@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gantry/gantry"
-	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
 )
 
@@ -34,10 +33,7 @@ func TestAFailingJobIsRetriedAndThenDeadLetteredOnce(t *testing.T) {
 			s, lastAttempt := newScene(t), make(gate)
 			lane := s.newLane("failing", 1)
 			lane.Retry = c.retry
-			// The broker would make this topic by itself, but the SDK cannot wait for one.
-			deadLetterTopic := broker.DeadLetterTopic(lane.Group)
-			require.NoError(t, s.server.CreateTopic(deadLetterTopic, 1))
-			deadLetters := s.witness(deadLetterTopic, s.server.NewGroup(t), time.Now().Add(time.Hour))
+			deadLetters := s.deadLetters(lane)
 
 			healthy := s.sendMany(lane, 2)
 			poison := s.send(lane, "poison")

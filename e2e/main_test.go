@@ -26,6 +26,10 @@ const patience = 90 * time.Second
 var buildDir string
 
 func TestMain(m *testing.M) {
+	if file := os.Getenv(hostSettings); file != "" {
+		fmt.Fprintln(os.Stderr, runHost(file))
+		os.Exit(1)
+	}
 	// The tests mostly wait for leases, so the number of cores is no useful limit.
 	err := flag.Set("test.parallel", "64")
 	if err == nil {

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -39,16 +38,15 @@ func binaryPath(t *testing.T) string {
 // port to a file, followed by more YAML.
 func (s *scene) settingsFile(more string) string {
 	s.t.Helper()
-	dir := s.t.TempDir()
 	text := fmt.Sprintf(`broker: {endpoints: [%q]}
 data_dir: %q
 listen: 127.0.0.1:0
 lanes:
   - {name: urgent, topic: %q, group: %q}
-  - {name: bulk, topic: %q, group: %q}
+  - {name: bulk, topic: %q, group: %q, %s}
 %s
-`, s.server.Endpoint(), filepath.Join(dir, "data"), s.urgent.Topic, s.urgent.Group, s.bulk.Topic, s.bulk.Group, more)
-	path := filepath.Join(dir, "gantry.yaml")
+`, s.server.Endpoint(), s.dataDir, s.urgent.Topic, s.urgent.Group, s.bulk.Topic, s.bulk.Group, s.bulkKeys, more)
+	path := filepath.Join(s.t.TempDir(), "gantry.yaml")
 	require.NoError(s.t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
@@ -64,7 +62,20 @@ type process struct {
 // launch starts the binary. It is killed when the test ends.
 func launch(t *testing.T, arguments ...string) *process {
 	t.Helper()
-	p := &process{t: t, command: exec.CommandContext(t.Context(), binaryPath(t), arguments...), exited: make(chan struct{})}
+	return launchCommand(t, exec.CommandContext(t.Context(), binaryPath(t), arguments...))
+}
+
+// launchReady runs the binary with a settings file, and returns once it works.
+func launchReady(t *testing.T, file string) *process {
+	t.Helper()
+	p := launch(t, "run", "-c", file)
+	p.awaitReadiness(http.StatusOK)
+	return p
+}
+
+func launchCommand(t *testing.T, command *exec.Cmd) *process {
+	t.Helper()
+	p := &process{t: t, command: command, exited: make(chan struct{})}
 	stderr, err := p.command.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, p.command.Start())
@@ -78,7 +89,7 @@ func launch(t *testing.T, arguments ...string) *process {
 	t.Cleanup(func() {
 		<-p.exited
 		if t.Failed() {
-			t.Logf("the log of gantry %s:\n%s", strings.Join(arguments, " "), p.stderr())
+			t.Logf("the log of %s:\n%s", command, p.stderr())
 		}
 	})
 	return p
@@ -92,33 +103,6 @@ func (p *process) awaitLog(text string) string {
 	return p.log.await(p.t, "the log line "+text, 1, func(line string) bool { return strings.Contains(line, text) })[0]
 }
 
-// url is the address of the API.
-func (p *process) url() string {
-	p.t.Helper()
-	var line struct{ URL string }
-	require.NoError(p.t, json.Unmarshal([]byte(p.awaitLog("serving the API")), &line))
-	return line.URL
-}
-
-// probe returns the status of a GET, or 0 if there is no answer.
-func (p *process) probe(path string) int {
-	p.t.Helper()
-	request, err := http.NewRequestWithContext(p.t.Context(), http.MethodGet, p.url()+path, nil)
-	require.NoError(p.t, err)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0
-	}
-	_ = response.Body.Close()
-	return response.StatusCode
-}
-
-func (p *process) awaitReadiness(status int) {
-	p.t.Helper()
-	p.awaitLog("serving the API")
-	eventually(p.t, fmt.Sprint("/readyz to answer ", status), func() bool { return p.probe("/readyz") == status })
-}
-
 func (p *process) signal(signal syscall.Signal) {
 	p.t.Helper()
 	require.NoError(p.t, p.command.Process.Signal(signal))
@@ -129,6 +113,13 @@ func (p *process) kill() {
 	p.t.Helper()
 	p.signal(syscall.SIGKILL)
 	p.wait()
+}
+
+// stop ends the process in good order.
+func (p *process) stop() {
+	p.t.Helper()
+	p.signal(syscall.SIGTERM)
+	require.Equal(p.t, 0, p.wait())
 }
 
 // wait returns the exit status.

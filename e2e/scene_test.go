@@ -24,14 +24,18 @@ type scene struct {
 	server       *rocketmqtest.Server
 	urgent, bulk config.Lane
 	producer     *official.Producer
+	// dataDir is the data folder of the binary, and bulkKeys is more YAML for its bulk lane.
+	dataDir, bulkKeys string
 }
 
 func newScene(t *testing.T) *scene {
 	t.Helper()
-	s := &scene{t: t, server: rocketmqtest.Shared(t)}
+	s := &scene{t: t, server: rocketmqtest.Shared(t), dataDir: t.TempDir()}
 	s.urgent, s.bulk = s.newLane("urgent", rocketmqtest.Queues), s.newLane("bulk", rocketmqtest.Queues)
 	sharedProducer.once.Do(func() {
-		sharedProducer.producer, sharedProducer.err = official.NewProducer(s.server.Endpoint(), s.urgent.Topic)
+		sharedProducer.producer, sharedProducer.err = startPatiently(func() (*official.Producer, error) {
+			return official.NewProducer(s.server.Endpoint(), s.urgent.Topic)
+		})
 	})
 	require.NoError(t, sharedProducer.err)
 	s.producer = sharedProducer.producer
@@ -45,12 +49,31 @@ var sharedProducer struct {
 	err      error
 }
 
+// startPatiently keeps trying, since the SDK gives a cold proxy only 3 s to answer.
+func startPatiently[Client any](start func() (Client, error)) (Client, error) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+		if client, err := start(); err == nil || time.Now().After(deadline) {
+			return client, err
+		}
+	}
+}
+
 // newLane makes a topic with that many queues on each broker, and a group.
 func (s *scene) newLane(name string, queues int) config.Lane {
 	s.t.Helper()
 	topic := rocketmqtest.UniqueName(s.t)
 	require.NoError(s.t, s.server.CreateTopic(topic, queues))
 	return config.Lane{Name: name, Topic: topic, Group: s.server.NewGroup(s.t)}
+}
+
+// newStrictScene has groups that allow one retry, so the broker dead-letters a
+// message that an engine lets lapse twice.
+func newStrictScene(t *testing.T) *scene {
+	t.Helper()
+	s := newScene(t)
+	require.NoError(t, s.server.CreateGroup(s.urgent.Group, 1))
+	require.NoError(t, s.server.CreateGroup(s.bulk.Group, 1))
+	return s
 }
 
 // settings are the defaults, with the scene's broker and lanes.
@@ -62,6 +85,19 @@ func (s *scene) settings() config.Config {
 func (s *scene) send(lane config.Lane, body string) string {
 	s.t.Helper()
 	id, err := s.trySend(lane, body)
+	require.NoError(s.t, err)
+	return id
+}
+
+// sendWith sends a message with one property.
+func (s *scene) sendWith(lane config.Lane, body, property, value string) string {
+	s.t.Helper()
+	return s.sendMessage(broker.Message{Topic: lane.Topic, Body: []byte(body), Properties: map[string]string{property: value}})
+}
+
+func (s *scene) sendMessage(message broker.Message) string {
+	s.t.Helper()
+	id, err := s.producer.Send(s.t.Context(), message)
 	require.NoError(s.t, err)
 	return id
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,21 +27,28 @@ type sighting struct{ id, body string }
 // leaseEnd, or for the shortest lease.
 func (s *scene) witness(topic, group string, leaseEnd time.Time) *journal[sighting] {
 	s.t.Helper()
-	consumer, err := official.NewConsumer(s.server.Endpoint(), topic, group)
+	var seen journal[sighting]
+	s.keepPolling(topic, group, func(ctx context.Context, consumer *official.Consumer) error {
+		views, err := consumer.SDK.Receive(ctx, broker.MaxBatch, max(time.Until(leaseEnd), broker.MinLease))
+		for _, view := range views {
+			seen.add(sighting{id: view.GetMessageId(), body: string(view.GetBody())})
+		}
+		return err
+	})
+	return &seen
+}
+
+// keepPolling starts a consumer of the official SDK, and polls with it until the test ends.
+func (s *scene) keepPolling(topic, group string, poll func(context.Context, *official.Consumer) error) {
+	s.t.Helper()
+	consumer, err := startPatiently(func() (*official.Consumer, error) { return official.NewConsumer(s.server.Endpoint(), topic, group) })
 	require.NoError(s.t, err)
-	var (
-		seen    journal[sighting]
-		polling sync.WaitGroup
-	)
+	var polling sync.WaitGroup
 	// The SDK steps through the brokers, so it takes several polls to cover them.
 	for range 4 * s.server.Options().Brokers {
 		polling.Go(func() {
 			for ctx := s.t.Context(); ctx.Err() == nil; {
-				views, err := consumer.SDK.Receive(ctx, broker.MaxBatch, max(time.Until(leaseEnd), broker.MinLease))
-				for _, view := range views {
-					seen.add(sighting{id: view.GetMessageId(), body: string(view.GetBody())})
-				}
-				if err != nil {
+				if poll(ctx, consumer) != nil {
 					pause(ctx, 50*time.Millisecond) // an empty poll is an error too
 				}
 			}
@@ -50,7 +58,15 @@ func (s *scene) witness(topic, group string, leaseEnd time.Time) *journal[sighti
 		polling.Wait()
 		_ = consumer.Close()
 	})
-	return &seen
+}
+
+// deadLetters watches the broker's dead-letter topic for a lane.
+func (s *scene) deadLetters(lane config.Lane) *journal[sighting] {
+	s.t.Helper()
+	// The broker would make this topic by itself, but the SDK cannot wait for one.
+	topic := broker.DeadLetterTopic(lane.Group)
+	require.NoError(s.t, s.server.CreateTopic(topic, 1))
+	return s.witness(topic, s.server.NewGroup(s.t), time.Now().Add(time.Hour))
 }
 
 // assertNothingComesBack checks that the lane's group is given no message up to
@@ -62,6 +78,10 @@ func (s *scene) assertNothingComesBack(lane config.Lane, leaseEnd time.Time) {
 	seen := s.witness(lane.Topic, lane.Group, leaseEnd.Add(revivalSpread))
 	seen.await(s.t, "the control message to come back", 2, func(message sighting) bool { return message.id == control })
 	assert.Empty(s.t, seen.matching(func(message sighting) bool { return message.id != control }), "these came back")
+}
+
+func sightingOf(ids ...string) func(sighting) bool {
+	return func(message sighting) bool { return slices.Contains(ids, message.id) }
 }
 
 func pause(ctx context.Context, duration time.Duration) {
