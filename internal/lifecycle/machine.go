@@ -99,16 +99,16 @@ type Machine struct {
 	keys     map[string]*claim
 	finished finished
 	// owed holds refunds, by Seq, for jobs that were parked when they came.
-	owed map[uint64]int
-	writer   writer
-	reader   reader
-	mayHave  func(id string) bool
-	jitter   *rand.Rand
-	effects  Effects
+	owed    map[uint64]int
+	writer  writer
+	reader  reader
+	mayHave func(id string) bool
+	jitter  *rand.Rand
+	effects Effects
 
 	// wary is true if the last engine died; waryStarts more starts are then recorded first.
-	wary       bool
-	waryStarts int
+	wary           bool
+	waryStarts     int
 	halted, closed bool
 }
 
@@ -131,7 +131,7 @@ func New(now time.Time, options Options) *Machine {
 	m := &Machine{
 		slots: options.Settings.Slots, lastSeq: start.LastSeq, mayHave: options.MayHave,
 		bySeq: map[uint64]*Job{}, keys: map[string]*claim{}, owed: map[uint64]int{},
-finished: newFinished(), writer: newWriter(start.Engine),
+		finished: newFinished(), writer: newWriter(start.Engine),
 		wary: start.Running, waryStarts: waryStarts,
 		jitter: rand.New(rand.NewPCG(options.Seed, 0)), //nolint:gosec // Jitter is no secret.
 		timers: btree.NewG(16, func(a, b *Job) bool { return cmp.Or(a.wakeAt.Compare(b.wakeAt), cmp.Compare(a.Seq, b.Seq)) < 0 }),

@@ -133,7 +133,9 @@ func (m *Machine) Close() {
 	m.writer.usage.close()
 	// A job whose broker calls keep failing may leave now, at the next Tick.
 	for _, job := range m.bySeq {
-		m.wakeJobAt(job, time.Unix(0, 0))
+		if job.lookup == nil { // its Seq may yet change
+			m.wakeJobAt(job, time.Unix(0, 0))
+		}
 	}
 }
 

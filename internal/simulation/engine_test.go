@@ -1,12 +1,13 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
 )
 
-// settleTime is how long a stop waits for the last calls.
+// settleTime is how long a stop waits for cancelled handlers, and then for the last calls.
 const settleTime = 2 * time.Second
 
 // engine is one life of the process.
@@ -16,9 +17,9 @@ type engine struct {
 	parser     *parser
 	fetchers   []*fetcher
 	// waiters holds what follows each reply that is still owed.
-	waiters        map[chan<- error]func(error)
-	stopping, over bool
-	stopBegan      time.Time
+	waiters                  map[chan<- error]func(error)
+	stopping, settling, over bool
+	stopBegan                time.Time
 }
 
 func (w *world) startEngine() {
@@ -67,10 +68,17 @@ func (e *engine) stop() {
 	e.parser.post(func() {
 		e.parser.drain(func() { e.after(e.between(time.Microsecond, time.Second), e.alive(e.settle)) })
 	})
-	e.after(e.between(time.Millisecond, time.Minute), e.alive(func() { e.parser.post(e.parser.abort) }))
+	e.after(e.between(time.Millisecond, time.Minute), e.alive(func() {
+		e.parser.post(e.parser.abort)
+		e.after(settleTime, e.alive(e.settle))
+	}))
 }
 
 func (e *engine) settle() {
+	if e.settling {
+		return
+	}
+	e.settling = true
 	for _, f := range e.fetchers {
 		f.closed = true
 	}
@@ -87,7 +95,9 @@ func (e *engine) settled() {
 	e.log("ENGINE HAS STOPPED")
 	e.reach("a stop settles")
 	e.checkStop()
-	e.end(true)
+	stuck := slices.ContainsFunc(e.jobs, func(j *job) bool { return j.here.running })
+	e.reachIf(stuck, "a stop leaves a stuck job behind")
+	e.end(!stuck)
 }
 
 func (e *engine) end(clean bool) {

@@ -118,12 +118,12 @@ func (w *world) wipeDataFolder() {
 // with them the knowledge that the worker was in use.
 func (w *world) loseLedger() {
 	w.log("THE LEDGER IS LOST")
-	w.reach("the ledger is lost")
 	w.store.close()
 	w.store, w.faults.losesLedger, w.worker.orphans = newStore(w), false, nil
 	for _, j := range w.jobs {
 		// A replay runs from the ledger alone.
 		j.forsaken = j.forsaken || !j.replayedAt.IsZero()
+		j.lostRow = j.lostRow || j.row != nil
 		j.row, j.here, j.notBefore, j.kills, j.cancelGranted = nil, memory{}, j.terms.Due, 0, false
 	}
 }

@@ -34,7 +34,8 @@ type job struct {
 	forsaken bool
 
 	// row is nil unless the ledger has the job.
-	row *row
+	row     *row
+	lostRow bool
 	// ended is true from a recorded end, or a quick job's acknowledgement, until a replay.
 	ended bool
 

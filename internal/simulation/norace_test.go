@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSchedules = 3000
+const defaultSchedules = 5000

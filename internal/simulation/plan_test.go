@@ -24,6 +24,7 @@ var bodies = make([]byte, 20<<20)
 type plan struct {
 	settings config.Config
 	jobs     int
+	flood    bool
 	// latency and longestStep bound a message's way and a job's work between checkpoints.
 	latency, longestStep time.Duration
 	// A remote worker computes on after a hang-up, and may have an idle probe.
@@ -45,8 +46,10 @@ func (w *world) drawPlan() {
 		remote:      w.chance(0.4), probed: w.chance(0.5), maxDeliveries: pick(w, 2, 3, 17), retention: 2 * day, suspends: w.chance(0.3),
 		sql: w.seed%sqlEvery == 0, pageSize: pick(w, 1, 3, sqlPageSize), falseAlarms: pick(w, 0, 0, 0.3, 1),
 	}
+	lanes := 1 + w.rand.IntN(3)
 	switch {
 	case w.seed%floodEvery == 0:
+		p.flood, lanes = true, 1+w.rand.IntN(2)
 		p.jobs, p.longestStep = 300+w.rand.IntN(400), pick(w, time.Millisecond, 100*time.Millisecond)
 	case p.longestStep > time.Minute && w.chance(0.5):
 		p.retention = 8 * time.Minute // a backlog then outlasts it
@@ -58,7 +61,7 @@ func (w *world) drawPlan() {
 		Slots: pick(w, 1, 1, 2, 4), Preempt: pick(w, config.PreemptNever, config.PreemptYield, config.PreemptCancel),
 		Worker: config.Worker{Timeout: 2*p.longestStep + time.Second},
 	}
-	for i := range 1 + w.rand.IntN(3) {
+	for i := range lanes {
 		settings.Lanes = append(settings.Lanes, config.Lane{
 			Name:        fmt.Sprint("lane", i),
 			Retry:       config.Retry{Attempts: 1 + w.rand.IntN(4), First: w.between(time.Millisecond, time.Hour), Max: day},
@@ -83,6 +86,8 @@ func (w *world) drawPlan() {
 type mix struct {
 	delayed, expiring, keyed, large, stepped, writing, troubled, unreadable, poisonous float64
 	longestDelay                                                                       time.Duration
+	// together makes all delays end at one instant.
+	together bool
 }
 
 func (w *world) drawJobs() {
@@ -90,7 +95,10 @@ func (w *world) drawJobs() {
 	m := mix{
 		delayed: share(), expiring: share() / 2, keyed: share(), large: share(), stepped: share(), writing: share(), troubled: share(),
 		unreadable: share() / 8, poisonous: share() / float64(w.plan.jobs),
-		longestDelay: pick(w, 2*time.Second, 2*time.Second, time.Minute, time.Hour, 21*day),
+		longestDelay: pick(w, 2*time.Second, 2*time.Second, time.Minute, time.Hour, 21*day), together: w.chance(0.2),
+	}
+	if w.plan.flood && w.chance(0.5) {
+		m.delayed, m.together = 0.9, true
 	}
 	if w.plan.sql {
 		m.large = 0 // it would copy them
@@ -111,6 +119,9 @@ func (w *world) drawJob(id string, sent time.Time, m *mix) *job {
 	j := &job{id: id, origin: w.rand.IntN(len(w.plan.settings.Lanes)), sent: sent, size: 1 + w.rand.IntN(100), steps: 1}
 	if w.chance(m.delayed) {
 		j.terms.Due = sent.Add(w.between(m.longestDelay/2000, m.longestDelay))
+		if m.together {
+			j.terms.Due = epoch.Add(m.longestDelay)
+		}
 	}
 	if w.chance(m.expiring) {
 		j.terms.Expires = sent.Add(w.between(time.Millisecond, 2*m.longestDelay))

@@ -138,6 +138,8 @@ func (e *engine) checkCounts() {
 		}
 		if held, ok := machine.Held(j.id); ok {
 			state, lane = held.State, held.Lane
+		} else if state == gantry.StateQueued && j.size > len(bodies)/4 && !j.here.receivedAt.IsZero() {
+			e.reach("a due job is parked for want of room")
 		}
 		counts := &want[lane]
 		switch state {
@@ -205,8 +207,6 @@ func (w *world) checkEnd() {
 			w.fail(nothingLost, "%s has vanished", j.id)
 		case len(record.Leases) > 0 || !record.Attend.IsZero():
 			w.fail(bookkeeping, "the ledger keeps a lease or a chore of %s for ever", j.id)
-		case !j.ended:
-			w.reach("a job is lost with both its copies")
 		case record.State == gantry.StateDone:
 			w.checkDone(j)
 		}

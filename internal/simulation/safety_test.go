@@ -186,7 +186,7 @@ func (e *engine) checkStop() {
 		e.fail(bookkeeping, "after a clean stop the ledger says that the engine runs")
 	}
 	for _, j := range e.jobs {
-		if state := j.recorded().State; !j.here.receivedAt.IsZero() && !j.quick() && (state == "" || (j.here.started && state == gantry.StateRunning)) {
+		if state := j.recorded().State; !j.here.receivedAt.IsZero() && !j.quick() && !j.here.running && (state == "" || (j.here.started && state == gantry.StateRunning)) {
 			e.fail(eitherCopy, "after a clean stop the ledger has %s as %q", j.id, state)
 		}
 	}

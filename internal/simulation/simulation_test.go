@@ -2,8 +2,6 @@ package simulation
 
 import (
 	"flag"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +15,50 @@ var (
 	onlySeed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 )
 
-const mostFailures = 60
+const (
+	mostFailures = 10
+	// enoughSchedules are sure to take every one of the paths.
+	enoughSchedules = 2000
+)
+
+// paths must all be taken, or the schedules prove less than they seem to. Those
+// of one word are kinds of event.
+var paths = []string{
+	"done", "dead", "cancelled", "expired", "joined", "following", "preempted", "postponed", "snoozed", "retrying", "recovered",
+	"replayed", "promoted", "lease_lapsed", "lease_trouble", "ledger_away", "ledger_back", "rescue_started", "rescue_stalled",
+	"breaker_opened", "breaker_closed", "slot_closed", "slot_opened",
+
+	"a quick job touches no disk",
+	"a due job is parked for want of room",
+	"a job yields at a checkpoint",
+	"a job resumes from a checkpoint in the ledger",
+	"a job is cancelled for an urgent one",
+	"a job shares the result of its key",
+	"a job reaches the limit of crashes",
+	"a job runs from the ledger's only copy",
+	"a job runs after the ledger was lost",
+	"a slot is held for a more urgent lane",
+	"a queued job is recalled",
+	"a running job is dismissed",
+	"an operator's cancel is granted",
+	"an operator's retry is granted",
+	"an operator's promote is granted",
+	"the breaker gives attempts back",
+	"the worker computes on",
+	"slots begin closed",
+
+	"a lease is as long as the broker allows",
+	"a stale handle is used to ack",
+	"a stale handle is used to renew",
+	"a copy falls to the delivery limit",
+	"a copy falls to the retention",
+	"a call takes effect after its engine has died",
+	"a commit is made as the engine dies",
+	"a stop settles",
+	"a stop leaves a stuck job behind",
+	"the SQL ledger is used",
+	"a page of the SQL ledger is full",
+}
 
 func TestSchedules(t *testing.T) {
 	if *onlySeed != 0 {
@@ -37,8 +78,11 @@ func TestSchedules(t *testing.T) {
 		}
 	}
 	t.Logf("%d schedules, %d steps", *schedules, steps)
-	for _, path := range slices.Sorted(maps.Keys(reached)) {
-		t.Logf("%8d  %s", reached[path], path)
+	if *schedules >= enoughSchedules {
+		for _, path := range paths {
+			t.Logf("%8d  %s", reached[path], path)
+			assert.Positive(t, reached[path], "no schedule reached: %s", path)
+		}
 	}
 }
 

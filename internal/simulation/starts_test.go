@@ -70,6 +70,9 @@ func (p *parser) checkStart(j *job, lane int, work *messages.Work) {
 	case p.gate.Paused:
 		p.fail(nothingLost, "%s starts while the ledger cannot be used", j.id)
 	}
+	p.reachIf(work.Resume.Checkpoint != nil && !j.here.started, "a job resumes from a checkpoint in the ledger")
+	p.reachIf(j.forsaken && j.copies == 0 && j.row != nil, "a job runs from the ledger's only copy")
+	p.reachIf(j.lostRow, "a job runs after the ledger was lost")
 	if j.terms.Key != "" {
 		p.checkKey(j)
 	}

@@ -102,6 +102,12 @@ func (w *world) reach(path string) {
 	}
 }
 
+func (w *world) reachIf(taken bool, path string) {
+	if taken {
+		w.reach(path)
+	}
+}
+
 func (w *world) intercept(value any) {
 	if w.tamper != nil {
 		w.tamper(value)
