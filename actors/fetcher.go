@@ -45,6 +45,7 @@ type fetcher struct {
 	lastPoll uint64
 	// limit is the most deliveries that it may have received in all.
 	limit, received int64
+	inOrder         bool
 	fetched         []*messages.Fetched
 	expecting       bool
 	trouble         error
@@ -74,7 +75,7 @@ type poll struct {
 func (f *fetcher) receive(message messages.Message) {
 	switch message := message.(type) {
 	case *messages.Credit:
-		f.limit = message.Limit
+		f.limit, f.inOrder = message.Limit, message.InOrder
 	case *messages.Polled:
 		f.polled(message)
 	case *messages.Drain:
@@ -190,6 +191,9 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 		case from.polls == 0:
 			from.patience = backlogPatience
 			unwatched = unwatched || from.failure == nil
+		}
+		if f.inOrder {
+			continue
 		}
 		for from.failure == nil && from.answered && from.patience > 0 && from.polls < maxPollsPerSource && unclaimed >= broker.MaxBatch {
 			unclaimed -= f.poll(now, name, from, broker.MaxBatch, from.patience)

@@ -31,9 +31,9 @@ var paces = []pace{
 }
 
 // The engine waits only a bounded time for an urgent receive, and many clients
-// that start at once can stall a cold broker for longer. So these take turns.
+// that start at once can stall a cold broker for longer. So these take turns, and
+// have the server to themselves.
 func TestPriority(t *testing.T) {
-	t.Parallel()
 	t.Run("an idle engine watches every broker", idleEngineWatchesEveryBroker)
 	for _, p := range paces {
 		t.Run("an urgent burst overtakes "+p.name+" bulk jobs", p.urgentBurstOvertakes)

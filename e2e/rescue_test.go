@@ -34,7 +34,10 @@ func TestAnOldBacklogIsRescuedWhileASlowJobRuns(t *testing.T) {
 		position := slices.Index(ids, call.id)
 		positions[position%brokers] = append(positions[position%brokers], position)
 	}
+	// Before the rescue a poll and its cover fetch two each, and either may answer first.
+	const fetchedBefore = 4
 	for _, order := range positions {
+		order = slices.DeleteFunc(order, func(position int) bool { return position < fetchedBefore*brokers })
 		assert.True(t, slices.IsSorted(order), "one queue's jobs ran in the order %v", order)
 	}
 }

@@ -104,7 +104,7 @@ func TestDelayedJobsAndRetriesSurviveRestarts(t *testing.T) {
 		end(r.engine)
 		r.engine = launchReady(t, r.file)
 	}
-	t.Logf("%d jobs had not run by the last restart", len(r.ids)+failures*len(r.flaky)-len(r.worker.starts.all()))
+	t.Logf("%d runs were still to come after the last restart", len(r.ids)+failures*len(r.flaky)-len(r.worker.starts.all()))
 	r.awaitStored(settled, r.ids...)
 	r.engine.awaitDone(r.ids...)
 	r.engine.stop()

@@ -46,6 +46,9 @@ type Drain struct {
 type Credit struct {
 	quiet
 	Limit int64
+	// InOrder asks for one poll at a time at each source, since answers overtake
+	// each other. In a rescue of slow jobs that would move a job by hours.
+	InOrder bool
 }
 
 // Polled brings a fetcher the answer to one of its polls.
