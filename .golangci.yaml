@@ -126,6 +126,8 @@ linters:
           allow:
             - *config
             - &broker-interface github.com/gantry/gantry/broker$
+            - &ledger github.com/gantry/gantry/ledger
+            - &terms github.com/gantry/gantry/internal/terms
             - &lease github.com/gantry/gantry/internal/lease
             - &lifecycle github.com/gantry/gantry/internal/lifecycle
             - &schedule github.com/gantry/gantry/internal/schedule
@@ -133,7 +135,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/actors/**", "!$test"]
           deny: *later-layers
-          allow: [*config, *broker-interface, *lease, *lifecycle, *schedule, github.com/gantry/gantry/messages]
+          allow: [*config, *broker-interface, *ledger, *terms, *lease, *lifecycle, *schedule, github.com/gantry/gantry/messages]
         worker:
           list-mode: lax
           files: ["${config-path}/worker/**", "!$test"]

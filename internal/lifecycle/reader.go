@@ -115,6 +115,9 @@ func (m *Machine) lookedUp(now time.Time, job *Job, record *ledger.Record) {
 		}
 	case came.delivery != nil:
 		m.begin(now, job, came.arrival)
+		if came.lapsed {
+			m.save(job)
+		}
 	}
 	for _, command := range came.commands {
 		m.obey(now, job, command)

@@ -37,6 +37,8 @@ type arrival struct {
 type lookup struct {
 	arrival
 	commands []Command
+	// lapsed is true if a lease has run out meanwhile, which may have been the last.
+	lapsed bool
 }
 
 // Received takes a batch, which may be empty.

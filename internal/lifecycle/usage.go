@@ -57,7 +57,11 @@ func (u *usage) review(now time.Time) {
 	if u.reviewAt.IsZero() || u.reviewAt.After(now) {
 		return
 	}
-	u.wanted.SlotsInUse, u.peak, u.reviewAt = min(u.wanted.SlotsInUse, u.peak), u.inUse, time.Time{}
+	// A number that someone waits for must reach the ledger before it comes down.
+	if len(u.waiting) == 0 {
+		u.wanted.SlotsInUse = min(u.wanted.SlotsInUse, u.peak)
+	}
+	u.peak, u.reviewAt = u.inUse, time.Time{}
 	if u.inUse < u.wanted.SlotsInUse {
 		u.reviewAt = now.Add(usageReview)
 	}

@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSchedules = 5000
+const defaultSchedules = 8000

@@ -49,7 +49,7 @@ func (w *world) drawPlan() {
 	lanes := 1 + w.rand.IntN(3)
 	switch {
 	case w.seed%floodEvery == 0:
-		p.flood, lanes = true, 1+w.rand.IntN(2)
+		p.flood, lanes = true, 1
 		p.jobs, p.longestStep = 300+w.rand.IntN(400), pick(w, time.Millisecond, 100*time.Millisecond)
 	case p.longestStep > time.Minute && w.chance(0.5):
 		p.retention = 8 * time.Minute // a backlog then outlasts it
@@ -97,8 +97,8 @@ func (w *world) drawJobs() {
 		unreadable: share() / 8, poisonous: share() / float64(w.plan.jobs),
 		longestDelay: pick(w, 2*time.Second, 2*time.Second, time.Minute, time.Hour, 21*day), together: w.chance(0.2),
 	}
-	if w.plan.flood && w.chance(0.5) {
-		m.delayed, m.together = 0.9, true
+	if w.plan.flood && (w.plan.sql || w.chance(0.5)) {
+		m.delayed, m.together, m.longestDelay = 0.9, true, time.Hour
 	}
 	if w.plan.sql {
 		m.large = 0 // it would copy them
