@@ -101,9 +101,16 @@ type Delivery struct {
 	// Attempt is the broker's count of deliveries, from 1. A duplicate can
 	// carry 1 too.
 	Attempt int
+	// Revived is true if the broker is known to have copied the message back after
+	// a lapsed lease. RocketMQ 5.5 does not count that in Attempt if it was renewed.
+	Revived bool
 	// Damage says why the body is missing: it was corrupt, or too large.
 	Damage error
 }
+
+// IsRedelivery reports whether the message is known to have been delivered
+// before. Stored is then the time of its return, not of its sending.
+func (d *Delivery) IsRedelivery() bool { return d.Attempt > 1 || d.Revived }
 
 // Receipt is the proof of one lease. It is plain data that works from any
 // client, also after a restart.

@@ -127,10 +127,14 @@ func TestDelayedJobsAndRetriesSurviveTheLossOfTheLedger(t *testing.T) {
 			r.awaitLull()
 			end(r.engine)
 			require.NoError(t, os.RemoveAll(r.dataDir))
+			lost := time.Now()
 
 			r.engine = launchReady(t, r.file)
 			r.worker.ends.await(t, "every run", len(r.ids)+failures*len(r.flaky), runOf(r.ids...))
 			r.assertEachRanOnTimeAndOnce()
+			for id := range r.due {
+				assert.False(t, r.engine.job(id).Due.After(lost.Add(longWait)), "the delay of job %s began again", id)
+			}
 		})
 	}
 }

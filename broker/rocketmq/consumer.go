@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	v2 "github.com/apache/rocketmq-clients/golang/v5/protocol/v2"
@@ -89,22 +87,4 @@ func (c *consumer) call(ctx context.Context, request func(context.Context, *prox
 		s.checkSoon()
 	}
 	return c.broker.explain(ctx, c.about, err)
-}
-
-// repairHandle mends a renewed handle. The new lease starts at the message's
-// own offset (the eighth field), but in local mode the first field still holds
-// the offset at which its batch started. The broker would then answer OK to an
-// ack and deliver the message again. Handles of any other form are left alone.
-func repairHandle(handle string) string {
-	const startOffset, brokerName, offset = 0, 5, 7
-	fields := strings.Split(handle, " ")
-	if len(fields) <= offset {
-		return handle
-	}
-	for i, field := range fields[:offset+1] {
-		if _, err := strconv.ParseInt(field, 10, 64); err != nil && i != brokerName {
-			return handle
-		}
-	}
-	return fields[offset] + handle[len(fields[startOffset]):]
 }

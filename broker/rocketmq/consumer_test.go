@@ -113,6 +113,24 @@ func TestAckFailsAsAWhole(t *testing.T) {
 	requirePassing(t, failures[1])
 }
 
+func TestReceiveTellsARedeliveryThatWasNotCounted(t *testing.T) {
+	t.Parallel()
+	for handle, want := range map[string]bool{
+		"3 1700000000000 10000 4 0 broker-a 0 3 4096": false,
+		"3 1700000000000 10000 4 1 broker-a 0 3 4096": true,
+		"3 1700000000000 10000 4 2 broker-a 0 3 4096": true,
+		"b3BhcXVl": false,
+	} {
+		message := mockMessage("m", 0, []byte("x"))
+		message.SystemProperties.ReceiptHandle = &handle
+		batch, err := mockConsumer(t, &mockProxy{receive: deliver(message)}).Receive(t.Context(), "a", 1)
+		require.NoError(t, err)
+		require.Len(t, batch.Deliveries, 1)
+		assert.Equal(t, 1, batch.Deliveries[0].Attempt)
+		assert.Equal(t, want, batch.Deliveries[0].IsRedelivery(), handle)
+	}
+}
+
 func TestReceiveKeepsWhatCameBeforeAnError(t *testing.T) {
 	t.Parallel()
 	consumer := mockConsumer(t, &mockProxy{receive: func(request *v2.ReceiveMessageRequest, stream receiveStream) error {

@@ -151,6 +151,7 @@ func (c *consumer) delivery(message *v2.Message) broker.Delivery {
 		},
 		Receipt: broker.Receipt{MessageID: system.GetMessageId(), Handle: system.GetReceiptHandle(), First: system.GetReceiptHandle()},
 		Attempt: max(1, int(system.GetDeliveryAttempt())),
+		Revived: isFromRetryTopic(system.GetReceiptHandle()),
 		Damage:  damage,
 	}
 }

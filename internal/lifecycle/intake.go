@@ -45,7 +45,7 @@ func (in *intake) expect(now time.Time, backlog bool) {
 }
 
 func (in *intake) saw(delivery *broker.Delivery) {
-	if delivery.Attempt <= 1 && !delivery.Stored.IsZero() {
+	if !delivery.IsRedelivery() && !delivery.Stored.IsZero() {
 		in.headSent = delivery.Stored
 	}
 }

@@ -97,7 +97,7 @@ func (m *Machine) newJob(now time.Time, lane int, id string) *Job {
 func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 	lane, delivery, asked := &m.lanes[job.Lane], arrived.delivery, arrived.terms
 	sent := delivery.Stored
-	if delivery.Attempt > 1 {
+	if delivery.IsRedelivery() {
 		sent = delivery.Born // the store time is that of the redelivery
 	}
 	job.Sent, job.Message = earliest(sent, now), nil
@@ -107,7 +107,7 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 		return
 	}
 
-	job.redelivered = delivery.Attempt > 1
+	job.redelivered = delivery.IsRedelivery()
 	job.Due, job.Expires, job.Key = asked.Due, asked.Expires, asked.Key
 	if lane.ExpireAfter > 0 {
 		job.Expires = earliest(job.Expires, latest(job.Due, job.Sent).Add(lane.ExpireAfter))

@@ -116,7 +116,7 @@ func (r *Reader) dueOfProperties(asked properties, d *broker.Delivery) (time.Tim
 // sentBy returns a time that is not before the message was sent.
 func sentBy(d *broker.Delivery) time.Time {
 	sent := cmp.Or(d.Stored, d.Born)
-	if d.Attempt > 1 {
+	if d.IsRedelivery() {
 		// A redelivery is a new copy, with a new store time.
 		sent = cmp.Or(d.Born, d.Stored)
 	}

@@ -95,6 +95,8 @@ func TestWhereADelayCountsFrom(t *testing.T) {
 	assert.Equal(t, inHour.Add(time.Microsecond), r.Read(d).Due, "an exact store time")
 	d.Attempt = 2
 	assert.Equal(t, inHour.Add(time.Millisecond-time.Minute), r.Read(d).Due, "a redelivery")
+	d.Attempt, d.Revived = 1, true
+	assert.Equal(t, inHour.Add(time.Millisecond-time.Minute), r.Read(d).Due, "a redelivery that the broker did not count")
 	d.Born = time.Time{}
 	assert.Equal(t, inHour.Add(time.Microsecond), r.Read(d).Due, "no born time")
 }
