@@ -45,7 +45,7 @@ func BusyFor(err error, wait time.Duration) error {
 	return &outcomeError{outcome: OutcomeBusy, cause: err, wait: wait}
 }
 
-// Snooze runs the job again after wait, without spending an attempt.
+// Snooze runs the job again after wait, or 100 ms if that is longer, without spending an attempt.
 func Snooze(wait time.Duration) error { return &outcomeError{outcome: OutcomeSnooze, wait: wait} }
 
 // Unknown says that the worker was lost from sight and may still be computing.

@@ -153,7 +153,10 @@ func (p *parser) obey(order lifecycle.Order) {
 	case p.scheduler.Recall(order.Lane, order.Seq):
 		p.steps = append(p.steps, messages.Step{At: time.Now(), Recalled: order.Seq})
 	case order.Verb == lifecycle.Dismiss:
-		if slot, running := p.scheduler.Dismiss(order.Seq); running {
+		// Hanging up on a worker that cannot say when it is idle would close the slot
+		// for the whole cool-down, which is longer than waiting for its answer.
+		http := p.group.settings.Worker.HTTP
+		if slot, running := p.scheduler.Dismiss(order.Seq); running && (http == nil || http.Idle != nil) {
 			p.runs[slot].cancel(gantry.ErrCancelled)
 		}
 	}

@@ -32,6 +32,8 @@ type LaneStatus struct {
 	Dead      int    `json:"dead"`
 	Cancelled int    `json:"cancelled"`
 	Expired   int    `json:"expired"`
+	// Backlog is true while more messages may be waiting at the broker.
+	Backlog bool `json:"backlog"`
 	// OnlyCopy counts the unfinished jobs that are older than the broker's
 	// retention, or within an hour of it.
 	OnlyCopy int `json:"only_copy"`
@@ -101,7 +103,7 @@ func (g *Group) Snapshot() Snapshot {
 			lane, counts := &snapshot.Lanes[i], g.supervisor.machine.Counts(i)
 			lane.Delayed, lane.Queued, lane.Running, lane.Retrying = counts.Delayed, counts.Queued, counts.Running, counts.Retrying
 			lane.Done, lane.Dead, lane.Cancelled, lane.Expired = counts.Done, counts.Dead, counts.Cancelled, counts.Expired
-			lane.Rescuing = g.supervisor.machine.Rescuing(i)
+			lane.Backlog, lane.Rescuing = g.supervisor.machine.Backlog(i), g.supervisor.machine.Rescuing(i)
 		}
 	}))
 	return snapshot

@@ -1,10 +1,13 @@
 package actors
 
 import (
+	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -26,6 +29,7 @@ type supervisor struct {
 	callers []*caller
 	ledger  Ledger
 	ended   func([]string)
+	damaged sync.Once
 
 	// gate is as the parser last heard it.
 	gate    messages.Gate
@@ -100,7 +104,7 @@ func (s *supervisor) flush(now time.Time) {
 	for lane, caller := range s.callers {
 		caller.dispatch()
 		if limit, changed := s.machine.Credit(lane); changed {
-			s.group.fetchers[lane].send(&messages.Credit{Limit: limit})
+			s.group.fetchers[lane].send(&messages.Credit{Limit: limit, InOrder: s.machine.Rescuing(lane)})
 		}
 	}
 	s.group.publish(effects.Events)
@@ -157,6 +161,7 @@ func (s *supervisor) callLedger(effects lifecycle.Effects) {
 	if commit := effects.Commit; commit != nil {
 		s.group.background.Go(func() {
 			err := protect(func() error { return s.ledger.Write(s.group.calling, commit) })
+			s.failIfDamaged(err)
 			s.send(&messages.Committed{Err: err, LowOnSpace: s.ledger.LowOnSpace()})
 		})
 	}
@@ -167,7 +172,15 @@ func (s *supervisor) callLedger(effects lifecycle.Effects) {
 				found.Found, err = s.ledger.Read(query)
 				return err
 			})
+			s.failIfDamaged(found.Err)
 			s.send(found)
 		})
+	}
+}
+
+// failIfDamaged tells a ledger that needs a person from one that may heal.
+func (s *supervisor) failIfDamaged(err error) {
+	if errors.Is(err, ledger.ErrDamaged) {
+		s.damaged.Do(func() { s.group.fail(err) })
 	}
 }

@@ -11,8 +11,9 @@ import (
 // returns its status. A job that did not succeed is no error.
 func (e *Engine) Await(ctx context.Context, id string) (JobStatus, error) {
 	woken := make(chan struct{}, 1)
-	e.awaited.add(id, woken)
-	defer e.awaited.remove(id, woken)
+	bare, _ := e.splitID(id)
+	e.awaited.add(bare, woken)
+	defer e.awaited.remove(bare, woken)
 	for {
 		status, err := e.Job(id)
 		if status.State.Ended() || (err != nil && !errors.Is(err, ErrUnknownJob)) {

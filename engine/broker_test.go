@@ -3,6 +3,8 @@ package engine_test
 import (
 	"context"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -167,4 +169,66 @@ func TestDataFolderHasOneEngine(t *testing.T) {
 	second, err := start()
 	require.NoError(t, err)
 	require.NoError(t, second.Stop(t.Context()))
+}
+
+func TestStopsAreNoCrashes(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.settings.Drain = time.Second
+		r.send("urgent", "x")
+		for range 4 {
+			e := r.start(func(context.Context, *gantry.Job) error { <-t.Context().Done(); return nil })
+			r.pass(time.Second)
+			require.ErrorContains(t, e.Stop(t.Context()), "did not return")
+		}
+		require.Len(t, r.seen(gantry.JobStarted), 4)
+		require.Empty(t, r.seen(gantry.JobRecovered))
+	})
+}
+
+func TestLateRefusalIsReportedAndMayBeMended(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.broker.away.Store(true)
+		e := r.start(work)
+		r.broker.refusing.Store(true)
+		r.broker.away.Store(false)
+		require.ErrorIs(t, <-e.Failed(), broker.ErrRefused)
+		r.broker.refusing.Store(false)
+		r.pass(10 * time.Second)
+		require.NoError(t, e.Ready())
+	})
+}
+
+func TestPanickingSubscriberHarmsNoJob(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.start(work).Subscribe(func(gantry.Event) { panic("boom") })
+		r.send("urgent", "0s")
+		require.Len(t, r.seen(gantry.JobDone), 1)
+	})
+}
+
+func TestCancelWaitsForAnHTTPWorkerThatHasNoIdleProbe(t *testing.T) {
+	arrived, answer := make(chan struct{}), make(chan struct{})
+	worker := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		close(arrived)
+		<-answer
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	defer worker.Close()
+	settings := config.Config{DataDir: t.TempDir(), Worker: config.Worker{HTTP: &config.HTTP{URL: worker.URL}}}
+	e, err := engine.New(settings, engine.Options{Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	require.NoError(t, e.Start(t.Context()))
+	defer func() { require.NoError(t, e.Stop(t.Context())) }()
+
+	id, err := e.Submit(t.Context(), "urgent", engine.Submission{Body: instant})
+	require.NoError(t, err)
+	<-arrived
+	status, err := e.Cancel(t.Context(), id)
+	close(answer)
+	require.NoError(t, err)
+	require.Equal(t, gantry.StateRunning, status.State)
+	status, err = e.Await(t.Context(), id)
+	require.NoError(t, err)
+	require.Equal(t, gantry.StateCancelled, status.State)
+	require.EqualValues(t, "free", e.Snapshot().Slots[0].State)
 }

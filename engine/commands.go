@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,7 +15,8 @@ const cancelWait = 2 * time.Second
 
 // Cancel ends a job that is not done, or removes a dead letter. A running job
 // has its context cancelled; if it takes long to return, the status still says
-// running, and if it succeeds all the same, it is done.
+// running, and if it succeeds all the same, it is done. A call to an HTTP worker
+// with no idle probe is left to end, and is not retried.
 func (e *Engine) Cancel(ctx context.Context, id string) (JobStatus, error) {
 	if err := e.command(ctx, id, lifecycle.Command{Verb: lifecycle.Cancel}); err != nil {
 		return JobStatus{}, err
@@ -54,7 +56,7 @@ func (e *Engine) Promote(ctx context.Context, id, lane string) (JobStatus, error
 }
 
 func (e *Engine) command(ctx context.Context, id string, command lifecycle.Command) error {
-	record, err := e.record(id)
+	records, err := e.find(id)
 	if err != nil {
 		return err
 	}
@@ -62,8 +64,20 @@ func (e *Engine) command(ctx context.Context, id string, command lifecycle.Comma
 	if group == nil {
 		return fmt.Errorf("%w: it is waiting for the broker", ErrNotRunning)
 	}
-	command.Ref, command.Sent = ledger.Ref{Origin: record.Origin, ID: id}, record.Sent
-	return group.Command(ctx, command)
+	// It succeeds if it suits any of the message's jobs.
+	var refusals []error
+	for _, record := range records {
+		command.Ref, command.Sent = ledger.Ref{Origin: record.Origin, ID: record.ID}, record.Sent
+		if err := group.Command(ctx, command); errors.Is(err, ErrWrongState) {
+			refusals = append(refusals, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(refusals) == len(records) {
+		return refusals[0]
+	}
+	return nil
 }
 
 // Release opens a slot that an unknown outcome has closed. Slots count from 1.

@@ -149,3 +149,37 @@ func TestSlotStaysClosedOverARestartUntilReleased(t *testing.T) {
 		require.Zero(t, kit.Await(kit.Submit("bulk", "x")).Waited, "the worker was idle at the stop")
 	})
 }
+
+func TestMessageInTwoLanesIsTwoJobs(t *testing.T) {
+	handler := gantry.HandlerFunc(func(_ context.Context, job *gantry.Job) error {
+		_, err := job.Result().Write([]byte(job.Lane))
+		return err
+	})
+	settings := config.Config{Lanes: []config.Lane{{Name: "a", Topic: "shared"}, {Name: "b", Topic: "shared"}}}
+	gantrytest.Run(t, settings, handler, func(t *testing.T, kit *gantrytest.Kit) {
+		delayed := engine.Submission{Body: instant, Delay: time.Minute}
+		both, neither, onlyA := kit.SubmitJob("b", delayed), kit.SubmitJob("b", delayed), kit.SubmitJob("b", delayed)
+		for _, name := range []string{neither, onlyA + "@b"} {
+			_, err := kit.Engine.Cancel(t.Context(), name)
+			require.NoError(t, err)
+		}
+		kit.Advance(2 * time.Minute)
+		require.Equal(t, "a", string(kit.Job(both+"@a").Result))
+		require.Equal(t, "b", string(kit.Job(both+"@b").Result))
+		require.Empty(t, kit.Job(neither).Starts)
+		require.Equal(t, gantry.StateDone, kit.Job(onlyA+"@a").State)
+		require.Equal(t, gantry.StateCancelled, kit.Job(onlyA+"@b").State)
+	})
+}
+
+func TestListHasSubmissionsThatAreStillAtTheBroker(t *testing.T) {
+	gantrytest.Run(t, config.Config{}, gantry.HandlerFunc(work), func(t *testing.T, kit *gantrytest.Kit) {
+		for range 30 {
+			kit.Submit("bulk", "1m")
+		}
+		page, err := kit.Engine.Jobs(engine.JobFilter{State: gantry.StateQueued})
+		require.NoError(t, err)
+		require.Len(t, page.Jobs, 29)
+		require.True(t, kit.Engine.Snapshot().Lanes[1].Backlog)
+	})
+}

@@ -104,3 +104,23 @@ func TestOldBacklogIsRescuedAndRunsInOrder(t *testing.T) {
 		require.Equal(t, order[gantry.JobReceived], order[gantry.JobStarted])
 	})
 }
+
+func TestJobsThatAnUnwellWorkerRefusedStillExpire(t *testing.T) {
+	settings := config.Config{Lanes: []config.Lane{{Name: "chat", ExpireAfter: time.Minute}}}
+	down := gantry.HandlerFunc(func(context.Context, *gantry.Job) error { return gantry.Busy(errBroken) })
+	gantrytest.Run(t, settings, down, func(t *testing.T, kit *gantrytest.Kit) {
+		id := kit.Submit("chat", "x")
+		kit.Advance(time.Minute)
+		require.NotEmpty(t, kit.Job(id).Starts)
+		require.Equal(t, gantry.StateExpired, kit.Job(id).State)
+	})
+}
+
+func TestSnoozeIntoThePastDoesNotSpin(t *testing.T) {
+	snooze := gantry.HandlerFunc(func(context.Context, *gantry.Job) error { return gantry.Snooze(-time.Hour) })
+	gantrytest.Run(t, config.Config{}, snooze, func(t *testing.T, kit *gantrytest.Kit) {
+		id := kit.Submit("urgent", "x")
+		kit.Advance(time.Second)
+		require.Len(t, kit.Job(id).Starts, 11)
+	})
+}

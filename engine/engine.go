@@ -63,8 +63,9 @@ type Engine struct {
 	logger   *slog.Logger
 	events   eventStream
 	failed   chan error
-	closed   chan struct{}
-	awaited  waiters
+	// opened and closed are closed when the broker has been opened, and at the end.
+	opened, closed chan struct{}
+	awaited        waiters
 	// submitted lets jobs be seen and cancelled before they arrive from the broker.
 	submitted *lru.Cache[string, submitted]
 
@@ -94,7 +95,7 @@ func New(settings config.Config, options Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{settings: settings, options: options, handler: options.Handler, logger: options.Logger, failed: make(chan error, 1)}
-	e.closed, e.awaited.byID = make(chan struct{}), map[string][]chan struct{}{}
+	e.opened, e.closed, e.awaited.byID = make(chan struct{}), make(chan struct{}), map[string][]chan struct{}{}
 	if e.submitted, err = lru.New[string, submitted](maxSubmitted); err != nil {
 		return nil, err
 	}
@@ -119,7 +120,8 @@ func New(settings config.Config, options Options) (*Engine, error) {
 func (e *Engine) Settings() config.Config { return e.settings }
 
 // Failed receives an error if the engine finds, after Start has returned, that
-// it cannot work. Call Stop then.
+// it cannot work without a person. If that is a refusal by the broker, the
+// engine keeps asking; after any other, call Stop.
 func (e *Engine) Failed() <-chan error { return e.failed }
 
 func (e *Engine) fail(err error) {

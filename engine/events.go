@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -20,7 +22,14 @@ const (
 // Start to see every event. A subscriber that is 65,536 events behind misses
 // further ones; it never slows a job.
 func (e *Engine) Subscribe(observe func(gantry.Event)) (cancel func()) {
-	s := &subscriber{observe: observe}
+	s := &subscriber{observe: func(event gantry.Event) {
+		defer func() {
+			if reason := recover(); reason != nil {
+				e.logger.Error("a subscriber panicked", "event", event.Kind, "panic", fmt.Sprint(reason), "stack", string(debug.Stack()))
+			}
+		}()
+		observe(event)
+	}}
 	e.events.mu.Lock()
 	defer e.events.mu.Unlock()
 	e.events.subscribers = append(e.events.subscribers, s)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gantry/gantry"
-	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/ledger"
 )
 
@@ -40,47 +39,16 @@ type HistoryEntry = ledger.Entry
 // Job returns a job's status. A job in the broker's backlog is known only if
 // this engine submitted it. One that was done within 250 ms, with no output and
 // no key, is known only until 200,000 more like it are, or the engine stops.
+//
+// A message that several lanes receive is a job in each, with one id. Every
+// method that takes an id also takes ID@LANE for one of them. A bare id reads
+// the most urgent lane's, and changes all.
 func (e *Engine) Job(id string) (JobStatus, error) {
-	record, err := e.record(id)
+	records, err := e.find(id)
 	if err != nil {
 		return JobStatus{}, err
 	}
-	return e.statuses(record)[0], nil
-}
-
-// record looks in memory first: a job leaves it only when the ledger is up to date.
-func (e *Engine) record(id string) (*ledger.Record, error) {
-	var (
-		record           ledger.Record
-		held, remembered bool
-	)
-	// First, since a submission is forgotten only once the job can be found elsewhere.
-	submitted, known := e.submitted.Peek(id)
-	e.inspect(func(machine *lifecycle.Machine) {
-		if record, held = machine.Held(id); !held {
-			record, remembered = machine.Remembered(id)
-		}
-	})
-	if held {
-		return &record, nil
-	}
-	var stored *ledger.Record
-	err := e.useLedger(func(l *ledger.Ledger) (err error) {
-		stored, err = l.Find(id)
-		return err
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case stored != nil:
-		return stored, nil
-	case remembered:
-		return &record, nil
-	case known:
-		return submitted.record(id), nil
-	default:
-		return nil, fmt.Errorf("%w: %q has not arrived from the broker, or ended too long ago", ErrUnknownJob, id)
-	}
+	return e.statuses(records[0])[0], nil
 }
 
 func (e *Engine) statuses(records ...*ledger.Record) []JobStatus {
@@ -118,10 +86,11 @@ func (e *Engine) statuses(records ...*ledger.Record) []JobStatus {
 // Result returns a reader of a done job's output, and its size. The reader
 // holds 1 MiB at a time, and works until the engine stops.
 func (e *Engine) Result(id string) (result io.Reader, size int64, err error) {
-	record, err := e.record(id)
+	records, err := e.find(id)
 	if err != nil {
 		return nil, 0, err
 	}
+	record := records[0]
 	if record.State != gantry.StateDone {
 		return nil, 0, fmt.Errorf("%w: the job is %s, and only a job that is done has a result", ErrWrongState, record.State)
 	}

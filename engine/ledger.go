@@ -37,7 +37,11 @@ func (e *Engine) openLedger(ctx context.Context) error {
 	if err := e.lockDataDir(); err != nil {
 		return err
 	}
-	opened, err := ledger.Open(ctx, filepath.Join(e.settings.DataDir, "ledger.db"), e.settings.Lanes)
+	path := filepath.Join(e.settings.DataDir, "ledger.db")
+	if file, err := os.Stat(path); err == nil && file.Size() == 0 {
+		e.logger.Warn("the ledger's file is empty, so a new ledger begins", "path", path)
+	}
+	opened, err := ledger.Open(ctx, path, e.settings.Lanes)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -40,16 +41,27 @@ type JobPage struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Jobs lists the jobs in memory and in the ledger.
+// Jobs lists the jobs in memory and in the ledger, and those that this engine
+// submitted and has yet to fetch.
 func (e *Engine) Jobs(filter JobFilter) (JobPage, error) {
 	wanted, limit, err := e.resolveFilter(filter)
 	if err != nil {
 		return JobPage{}, err
 	}
 	var records []*ledger.Record
+	// As in copiesOf, the order is that in which a job moves.
+	coming := map[ledger.Ref]*ledger.Record{}
+	for _, id := range e.submitted.Keys() {
+		if submission, ok := e.submitted.Peek(id); ok {
+			if record := submission.record(id); wanted.Matches(record) {
+				coming[ledger.Ref{Origin: record.Origin, ID: id}] = record
+			}
+		}
+	}
 	held := map[uint64]bool{}
 	e.inspect(func(machine *lifecycle.Machine) {
 		for record := range machine.AllHeld() {
+			delete(coming, ledger.Ref{Origin: record.Origin, ID: record.ID})
 			if held[record.Seq] = true; wanted.Matches(&record) {
 				records = append(records, new(record))
 			}
@@ -64,6 +76,11 @@ func (e *Engine) Jobs(filter JobFilter) (JobPage, error) {
 		return JobPage{}, err
 	}
 
+	for _, record := range stored {
+		delete(coming, ledger.Ref{Origin: record.Origin, ID: record.ID})
+	}
+	records = slices.AppendSeq(records, maps.Values(coming))
+
 	// The page ends at floor. Past the ledger's last record, others may be missing.
 	var floor uint64
 	if len(stored) > limit {
@@ -73,7 +90,9 @@ func (e *Engine) Jobs(filter JobFilter) (JobPage, error) {
 	records = slices.DeleteFunc(records, func(r *ledger.Record) bool { return r.Seq < floor })
 	slices.SortFunc(records, func(a, b *ledger.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	if len(records) > limit {
-		records, floor = records[:limit], records[limit-1].Seq
+		// Submissions can share a number, and the cursor cannot part those.
+		floor = records[limit-1].Seq
+		records = slices.DeleteFunc(records, func(r *ledger.Record) bool { return r.Seq < floor })
 	}
 	page := JobPage{Jobs: e.statuses(records...)}
 	if floor != 0 {

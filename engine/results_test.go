@@ -123,3 +123,28 @@ func TestMessagesWithOneKeyShareOneJob(t *testing.T) {
 		require.Equal(t, second, string(kit.Await(second).Result))
 	})
 }
+
+func TestKeyJoinsAJobThatIsParked(t *testing.T) {
+	handler := gantry.HandlerFunc(func(ctx context.Context, job *gantry.Job) error {
+		if !job.Resume(new(bool)) {
+			_ = job.Checkpoint(ctx, true)
+			return gantry.Snooze(10 * time.Minute)
+		}
+		_, err := job.Result().Write([]byte(job.ID))
+		return err
+	})
+	settings := config.Config{Keep: config.Keep{Results: time.Minute}, Lanes: []config.Lane{{Name: "bulk", UniqueFor: time.Hour}}}
+	gantrytest.Run(t, settings, handler, func(t *testing.T, kit *gantrytest.Kit) {
+		keyed := engine.Submission{Body: instant, Key: "k"}
+		first := kit.SubmitJob("bulk", keyed)
+		kit.Advance(time.Minute)
+		second := kit.SubmitJob("bulk", keyed)
+		kit.Restart()
+		require.Equal(t, first, string(kit.Await(second).Result))
+		require.Empty(t, kit.Job(second).Starts)
+
+		kit.Advance(5 * time.Minute)
+		third := kit.SubmitJob("bulk", keyed)
+		require.Equal(t, third, string(kit.Await(third).Result), "it joined a job whose result is gone")
+	})
+}

@@ -25,12 +25,15 @@ var errAway = errors.New("connection refused")
 // flakyBroker is the embedded broker behind a link that can be cut.
 type flakyBroker struct {
 	broker.Broker
-	away atomic.Bool
+	away, refusing atomic.Bool
 }
 
 func (b *flakyBroker) Subscribe(ctx context.Context, subscriptions []broker.Subscription) ([]broker.Consumer, error) {
 	if b.away.Load() {
 		return nil, errAway
+	}
+	if b.refusing.Load() {
+		return nil, broker.ErrRefused
 	}
 	consumers, err := b.Broker.Subscribe(ctx, subscriptions)
 	for i := range consumers {

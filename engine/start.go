@@ -18,6 +18,7 @@ const (
 	// firstAnswerWait is how long Start waits to hear of a refusal.
 	firstAnswerWait  = 5 * time.Second
 	subscribeTimeout = 15 * time.Second
+	refusalRepeat    = 5 * time.Second
 	subscribeRepeat  = 500 * time.Millisecond
 )
 
@@ -43,6 +44,8 @@ func (e *Engine) Start(ctx context.Context) error {
 	e.mu.Lock()
 	e.phase, e.broker, e.trouble = connecting, opened, errors.New("waiting for the broker")
 	e.mu.Unlock()
+
+	close(e.opened)
 
 	var connectCtx context.Context
 	connectCtx, e.endConnecting = context.WithCancel(context.WithoutCancel(ctx))
@@ -90,30 +93,36 @@ func (e *Engine) connect(ctx context.Context, answered chan<- error) {
 	for _, lane := range e.settings.Lanes {
 		subscriptions = append(subscriptions, broker.Subscription{Topic: lane.Topic, Group: lane.Group, Tag: lane.Filter.Tag, SQL: lane.Filter.SQL})
 	}
+	var last string
 	for first := true; ; first = false {
 		err := e.subscribe(ctx, subscriptions)
-		refused := errors.Is(err, broker.ErrRefused)
-		if refused {
-			e.fail(err)
-			if !first {
-				e.logger.Error("the broker refused", slog.Any("error", err))
+		if err == nil || ctx.Err() != nil {
+			if first {
+				answered <- err
 			}
-		} else if err != nil {
-			e.mu.Lock()
-			e.trouble = fmt.Errorf("waiting for the broker: %w", err)
-			e.mu.Unlock()
-		}
-		if first {
-			answered <- err
-		}
-		if err == nil || refused || ctx.Err() != nil {
 			return
 		}
-		if first {
+		e.mu.Lock()
+		e.trouble = fmt.Errorf("waiting for the broker: %w", err)
+		e.mu.Unlock()
+
+		// A host that does not stop on Failed goes on once the cause is mended.
+		refused, pause := errors.Is(err, broker.ErrRefused), subscribeRepeat
+		if refused {
+			e.fail(err)
+			pause = refusalRepeat
+		}
+		switch {
+		case refused && !first && err.Error() != last:
+			e.logger.Error("the broker refused", slog.Any("error", err))
+		case !refused && first:
 			e.logger.Warn("waiting for the broker", slog.Any("error", err))
 		}
+		if last = err.Error(); first {
+			answered <- err
+		}
 		select {
-		case <-time.After(subscribeRepeat):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
@@ -134,7 +143,7 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 	}
 	group, err := actors.Start(actors.Options{
 		Settings: e.settings, Consumers: consumers, Handler: e.handler, Ledger: e.ledger,
-		Publish: e.events.publish, Ended: e.ended,
+		Publish: e.publish, Ended: e.awaited.wake,
 		Fail: func(err error) {
 			e.logger.Error("the engine has failed", slog.Any("error", err))
 			e.fail(err)

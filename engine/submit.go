@@ -33,16 +33,24 @@ type Submission struct {
 	Key string
 }
 
-// maxSubmitted bounds how many submissions are remembered.
-const maxSubmitted = 50_000
+const (
+	// maxSubmitted bounds how many submissions are remembered.
+	maxSubmitted = 50_000
+	openingWait  = time.Second
+)
 
 type submitted struct {
 	lane      int
+	key       string
 	sent, due time.Time
 }
 
 func (s submitted) record(id string) *ledger.Record {
-	record := &ledger.Record{ID: id, Origin: s.lane, Lane: s.lane, State: gantry.StateQueued, Sent: s.sent, Detail: ledger.Detail{Due: s.due}}
+	record := &ledger.Record{
+		// Jobs are numbered by the clock, so this lists it among them.
+		Seq: uint64(s.sent.UnixMicro()), //nolint:gosec // The time is the present.
+		ID:  id, Origin: s.lane, Lane: s.lane, State: gantry.StateQueued, Key: s.key, Sent: s.sent, Detail: ledger.Detail{Due: s.due},
+	}
 	if s.due.After(time.Now()) {
 		record.State = gantry.StateDelayed
 	}
@@ -72,7 +80,7 @@ func (e *Engine) Submit(ctx context.Context, lane string, submission Submission)
 	}
 	// Noted first, since the job may end before the send returns.
 	message.ID = broker.NewID()
-	e.submitted.Add(message.ID, submitted{lane: index, sent: now, due: submission.At})
+	e.submitted.Add(message.ID, submitted{lane: index, key: terms.Key(submission.Key), sent: now, due: submission.At})
 	id, err := e.send(ctx, message)
 	if err != nil {
 		e.submitted.Remove(message.ID)
@@ -80,20 +88,28 @@ func (e *Engine) Submit(ctx context.Context, lane string, submission Submission)
 	return id, err
 }
 
-// ended forgets the submissions of jobs that have ended, and wakes their waiters.
-func (e *Engine) ended(ids []string) {
-	if len(ids) == 0 {
-		return
-	}
-	if e.submitted.Len() > 0 {
-		for _, id := range ids {
-			e.submitted.Remove(id)
+// publish passes events on, and forgets each submission whose job has arrived.
+func (e *Engine) publish(events []gantry.Event) {
+	if len(events) > 0 && e.submitted.Len() > 0 {
+		for i := range events {
+			if event := &events[i]; event.Kind == gantry.JobReceived || event.Kind == gantry.JobCancelled {
+				if submission, ok := e.submitted.Peek(event.JobID); ok && e.settings.Lanes[submission.lane].Name == event.Lane {
+					e.submitted.Remove(event.JobID)
+				}
+			}
 		}
 	}
-	e.awaited.wake(ids)
+	e.events.publish(events)
 }
 
 func (e *Engine) send(ctx context.Context, message broker.Message) (string, error) {
+	// The API listens a moment before the engine starts.
+	select {
+	case <-e.opened:
+	case <-e.closed:
+	case <-ctx.Done():
+	case <-time.After(openingWait):
+	}
 	e.mu.RLock()
 	phase, target := e.phase, e.broker
 	e.mu.RUnlock()

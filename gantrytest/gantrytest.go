@@ -1,5 +1,5 @@
 // Package gantrytest tests a handler on a real engine with a fake clock and no
-// server. Hours of retries and waiting take milliseconds.
+// server. An hour of retries and waiting takes a fraction of a second.
 //
 //	gantrytest.Run(t, config.Config{}, parser, func(t *testing.T, kit *gantrytest.Kit) {
 //		bulk := kit.Submit("bulk", "a long file")

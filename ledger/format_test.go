@@ -75,7 +75,7 @@ func TestOpensTheFirstFormat(t *testing.T) {
 
 	found, err := l.Read(&Query{Keys: []string{"file-8"}, Scans: []Scan{{Shelf: Timers, Until: epoch.Add(time.Hour)}, {Shelf: Chores, Until: epoch.Add(time.Hour)}}})
 	require.NoError(t, err)
-	require.Equal(t, "done", found.Keys[0].ID)
+	require.Equal(t, "done", found.Keys[0].Done.ID)
 	require.Equal(t, []uint64{1}, seqs(found.Pages[0].Records))
 	require.Equal(t, []uint64{1}, seqs(found.Pages[1].Records))
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -22,12 +21,26 @@ var migrationFiles embed.FS
 
 const applicationID = 'G'<<24 | 'L'<<16 | 'D'<<8 | 'G'
 
+// ErrDamaged means that the ledger's file is damaged, which will not heal.
+var ErrDamaged = sqlite.ErrCorrupt
+
+var errBadRecord = errors.New("a record cannot be decoded")
+
+// explain names the file and the fix if err comes from damage.
+func (l *Ledger) explain(err error) error {
+	if !sqlite.IsDamage(err) && !errors.Is(err, errBadRecord) {
+		return err
+	}
+	return fmt.Errorf("the ledger %s: %w: %w; restore a backup, or move the file away and the broker will deliver the waiting jobs again",
+		l.path, ErrDamaged, err)
+}
+
 // Ledger is an open ledger. Its methods may be called from any goroutine.
 type Ledger struct {
 	db        *sqlite.DB
 	committer *sqlite.Committer
-	// folder is empty for a ledger in memory.
-	folder string
+	// path is empty for a ledger in memory.
+	path string
 	// laneIDs holds the stored id of each lane of the settings.
 	laneIDs []int64
 	ids     idFilter
@@ -39,7 +52,7 @@ type Ledger struct {
 // Open opens the ledger in a file, which it creates if need be. It refuses a
 // damaged file or one from a newer version, and leaves it as it is.
 func Open(ctx context.Context, path string, lanes []config.Lane) (*Ledger, error) {
-	return open(ctx, filepath.Dir(path), lanes, func(schema sqlite.Schema) (*sqlite.DB, error) { return sqlite.Open(ctx, path, schema) })
+	return open(ctx, path, lanes, func(schema sqlite.Schema) (*sqlite.DB, error) { return sqlite.Open(ctx, path, schema) })
 }
 
 // OpenMemory opens a ledger that touches no disk and lasts until Close. It is for tests.
@@ -47,7 +60,7 @@ func OpenMemory(ctx context.Context, lanes []config.Lane) (*Ledger, error) {
 	return open(ctx, "", lanes, func(schema sqlite.Schema) (*sqlite.DB, error) { return sqlite.OpenMemory(ctx, schema) })
 }
 
-func open(ctx context.Context, folder string, lanes []config.Lane, openDB func(sqlite.Schema) (*sqlite.DB, error)) (*Ledger, error) {
+func open(ctx context.Context, path string, lanes []config.Lane, openDB func(sqlite.Schema) (*sqlite.DB, error)) (*Ledger, error) {
 	migrations, err := fs.Sub(migrationFiles, "migrations")
 	if err != nil {
 		return nil, err
@@ -56,7 +69,7 @@ func open(ctx context.Context, folder string, lanes []config.Lane, openDB func(s
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{db: db, committer: sqlite.NewCommitter(db.Writer), folder: folder, statements: map[string]*sql.Stmt{}}
+	l := &Ledger{db: db, committer: sqlite.NewCommitter(db.Writer), path: path, statements: map[string]*sql.Stmt{}}
 	if err := l.committer.Do(ctx, func(tx *sqlite.Tx) error { return l.register(tx, lanes) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("write the ledger: %w", err), l.Close())
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"path/filepath"
@@ -51,9 +52,9 @@ func write(t *testing.T, l *Ledger, changes ...Change) {
 
 func output(t *testing.T, l *Ledger, id string) (string, error) {
 	t.Helper()
-	record, err := l.Find(id)
+	records, err := l.Find(id)
 	require.NoError(t, err)
-	reader, err := l.Output(record)
+	reader, err := l.Output(records[0])
 	if err != nil {
 		return "", err
 	}
@@ -149,8 +150,8 @@ func TestKeyMatchesOnlyAJobThatRanAndSucceeded(t *testing.T) {
 	write(t, l, changes...)
 	found, err := l.Read(&Query{Keys: []string{"k", "K"}})
 	require.NoError(t, err)
-	require.Equal(t, "job2", found.Keys[0].ID)
-	require.Nil(t, found.Keys[1])
+	require.Equal(t, "job2", found.Keys[0].Done.ID)
+	require.Zero(t, found.Keys[1])
 }
 
 func TestListTakesTextAsText(t *testing.T) {
@@ -219,9 +220,9 @@ func TestLanesAreKnownByTopicAndGroup(t *testing.T) {
 	require.Equal(t, []uint64{2}, seqs(found.Pages[0].Records), "the promoted job is not back in its own lane")
 	require.NoError(t, second.Close())
 
-	record, err := openAt(t, path, bulk, chat).Find("job1")
+	records, err := openAt(t, path, bulk, chat).Find("job1")
 	require.NoError(t, err)
-	require.Equal(t, 1, record.Lane)
+	require.Equal(t, 1, records[0].Lane)
 }
 
 func TestMayHaveNeverDeniesARecord(t *testing.T) {
@@ -266,6 +267,30 @@ func TestBadFileIsRefusedAndLeftAlone(t *testing.T) {
 		after, err := os.ReadFile(path)
 		require.NoError(t, err)
 		require.Equal(t, before, after)
+	}
+}
+
+func TestDamageDeepInTheFileIsNamed(t *testing.T) {
+	for name, size := range map[string]int{"a small file at the start": 1 << 20, "a large file when it is read": 17 << 20} {
+		t.Run(name, func(t *testing.T) {
+			path := tempPath(t)
+			l, change := openAt(t, path, chat), job(1, gantry.StateQueued)
+			change.Message.Body = make([]byte, size)
+			write(t, l, change)
+			require.NoError(t, l.Close())
+			data, err := os.ReadFile(path)
+			require.NoError(t, err)
+			copy(data[len(data)/2:], bytes.Repeat([]byte{0xff}, 8192))
+			require.NoError(t, os.WriteFile(path, data, 0o600))
+
+			if l, err = Open(t.Context(), path, []config.Lane{chat}); err == nil {
+				require.Greater(t, size, 16<<20)
+				_, err = l.Read(&Query{Messages: []uint64{1}})
+				require.NoError(t, l.Close())
+			}
+			require.ErrorIs(t, err, ErrDamaged)
+			require.ErrorContains(t, err, path)
+		})
 	}
 }
 

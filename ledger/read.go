@@ -22,9 +22,8 @@ type Query struct {
 	Jobs []Ref
 	// Messages lists records by Seq.
 	Messages []uint64
-	// Keys asks for the latest job with each key that ran and succeeded.
-	Keys  []string
-	Scans []Scan
+	Keys     []string
+	Scans    []Scan
 }
 
 // Ref names a job.
@@ -43,11 +42,19 @@ type Scan struct {
 
 // Found answers a [Query].
 type Found struct {
-	// Jobs has nil for a job that is not known, and Keys likewise.
+	// Jobs has nil for a job that is not known.
 	Jobs     []*Record
 	Messages []Stored
-	Keys     []*Record
+	Keys     []Holders
 	Pages    []Page
+}
+
+// Holders are the jobs with a key that another may join. Each may be nil.
+type Holders struct {
+	// Done is the latest that ran and succeeded.
+	Done *Record
+	// Begun is the oldest that has started and not ended.
+	Begun *Record
 }
 
 // Stored is a message, without its id, or why it cannot be had.
@@ -72,7 +79,7 @@ func (l *Ledger) Read(query *Query) (found *Found, err error) {
 	if found.Messages, err = answerEach(query.Messages, l.message); err != nil {
 		return nil, err
 	}
-	if found.Keys, err = answerEach(query.Keys, l.lastDone); err != nil {
+	if found.Keys, err = answerEach(query.Keys, l.holders); err != nil {
 		return nil, err
 	}
 	if found.Pages, err = answerEach(query.Scans, l.scan); err != nil {
@@ -101,14 +108,29 @@ func (l *Ledger) lookUp(ref Ref) (*Record, error) {
 	return l.first(`SELECT `+recordColumns+` FROM jobs WHERE id = ? AND origin + 0 = ?`, ref.ID, l.laneIDs[ref.Origin])
 }
 
-// Find returns the record of the message with an id, or nil. If several lanes
-// have received it, that is the first one's.
-func (l *Ledger) Find(id string) (*Record, error) {
-	return l.first(`SELECT `+recordColumns+` FROM jobs WHERE id = ? ORDER BY seq`, id)
+// Find returns the records of a message: one for each lane that has received it.
+func (l *Ledger) Find(id string) (records []*Record, err error) {
+	err = l.eachRecord(func(record *Record) bool {
+		records = append(records, record)
+		return true
+	}, `SELECT `+recordColumns+` FROM jobs WHERE id = ?`, id)
+	return records, err
 }
 
-func (l *Ledger) lastDone(key string) (*Record, error) {
-	return l.first(`SELECT `+recordColumns+` FROM jobs WHERE job_key = ? AND state = 'done' AND joined IS NULL ORDER BY ended_at DESC`, key)
+func (l *Ledger) holders(key string) (holders Holders, err error) {
+	const withKey = `SELECT ` + recordColumns + ` FROM jobs WHERE job_key = ?`
+	holders.Done, err = l.first(withKey+` AND state = 'done' AND joined IS NULL ORDER BY ended_at DESC`, key)
+	if err != nil {
+		return holders, err
+	}
+	// Jobs start roughly in order, so a few of the oldest will do, however many share the key.
+	err = l.eachRecord(func(record *Record) bool {
+		if record.Started {
+			holders.Begun = record
+		}
+		return !record.Started
+	}, withKey+` AND ended_at IS NULL ORDER BY seq LIMIT 64`, key)
+	return holders, err
 }
 
 func (l *Ledger) message(seq uint64) (Stored, error) {

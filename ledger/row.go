@@ -23,7 +23,7 @@ func (l *Ledger) scanRecord(rows *sql.Rows) (*Record, error) {
 		return nil, err
 	}
 	if err := json.Unmarshal(detail, &r.Detail); err != nil {
-		return nil, fmt.Errorf("the record of job %s is damaged; restore a backup of the ledger: %w", r.ID, err)
+		return nil, fmt.Errorf("%w: job %s: %w", errBadRecord, r.ID, err)
 	}
 	r.Origin, r.Lane = l.laneIndex(origin), l.laneIndex(lane)
 	r.Key, r.Joined = key.String, joined.String
@@ -39,7 +39,8 @@ func (l *Ledger) eachRecord(take func(*Record) bool, query string, args ...any) 
 	}, query, args...)
 }
 
-func (l *Ledger) eachRow(take func(*sql.Rows) (more bool, err error), query string, args ...any) error {
+func (l *Ledger) eachRow(take func(*sql.Rows) (more bool, err error), query string, args ...any) (err error) {
+	defer func() { err = l.explain(err) }()
 	statement, err := l.statement(query)
 	if err != nil {
 		return err

@@ -51,7 +51,7 @@ type envelope struct {
 
 // Write makes a commit durable. After an error it may or may not have been made.
 func (l *Ledger) Write(ctx context.Context, commit *Commit) error {
-	return l.committer.Do(ctx, func(tx *sqlite.Tx) error {
+	return l.explain(l.committer.Do(ctx, func(tx *sqlite.Tx) error {
 		for i := range commit.Changes {
 			change := &commit.Changes[i]
 			l.ids.add(change.ID)
@@ -70,7 +70,7 @@ func (l *Ledger) Write(ctx context.Context, commit *Commit) error {
 		}
 		_, err := tx.Exec(`UPDATE engine SET running = ?, slots_in_use = ?`, flag(commit.Engine.Running), commit.Engine.SlotsInUse)
 		return err
-	})
+	}))
 }
 
 func (l *Ledger) writeRecord(tx *sqlite.Tx, c *Change) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -19,13 +20,14 @@ import (
 const submitTimeout = 20 * time.Second
 
 type submitInput struct {
-	Lane    string `path:"lane" doc:"The lane's name."`
-	Tag     string `query:"tag" doc:"The message's tag."`
-	Group   string `query:"group" doc:"The message group, on a FIFO topic."`
-	Delay   string `query:"delay" doc:"How long the job waits: 90s, 2d, PT90S, or milliseconds."`
-	At      string `query:"at" doc:"When the job is due, in place of delay: RFC 3339, or Unix seconds or milliseconds."`
-	Expires string `query:"expires" doc:"The time after which the job is no longer started."`
-	Key     string `query:"key" doc:"Messages with the same key share one job."`
+	Lane     string   `path:"lane" doc:"The lane's name."`
+	Tag      string   `query:"tag" doc:"The message's tag."`
+	Group    string   `query:"group" doc:"The message group, on a FIFO topic."`
+	Delay    string   `query:"delay" doc:"How long the job waits: 90s, 2d, PT90S, or milliseconds."`
+	At       string   `query:"at" doc:"When the job is due, in place of delay: RFC 3339, or Unix seconds or milliseconds."`
+	Expires  string   `query:"expires" doc:"The time after which the job is no longer started."`
+	Key      string   `query:"key" doc:"Messages with the same key share one job."`
+	Property []string `query:"property,explode" doc:"A property of the message, as NAME=VALUE. It may be repeated."`
 
 	body io.Reader
 }
@@ -89,8 +91,15 @@ func (a *api) submit(ctx context.Context, in *submitInput) (*submitOutput, error
 func (a *api) terms(in *submitInput) (engine.Submission, error) {
 	query := queryReader{zone: a.zone}
 	submission := engine.Submission{
-		Tag: in.Tag, Group: in.Group, Key: in.Key,
+		Tag: in.Tag, Group: in.Group, Key: in.Key, Properties: map[string]string{},
 		Delay: query.duration("delay", in.Delay), At: query.time("at", in.At), Expires: query.time("expires", in.Expires),
+	}
+	for _, property := range in.Property {
+		name, value, found := strings.Cut(property, "=")
+		if _, repeated := submission.Properties[name]; repeated || !found {
+			query.refuse("property", errors.New("write each as NAME=VALUE, with a name of its own"))
+		}
+		submission.Properties[name] = value
 	}
 	if in.Delay != "" && in.At != "" {
 		query.refuse("at", errors.New("delay is given too; keep one of the two"))

@@ -93,3 +93,6 @@ func (c *client) copyResult(ctx context.Context, into io.Writer, id string, offs
 func (c *client) release(ctx context.Context, slot int) (server.Released, error) {
 	return call[server.Released](ctx, c, request{method: http.MethodPost, path: []string{"slots", strconv.Itoa(slot), "release"}})
 }
+
+// inLane names one job of a message that several lanes may have received.
+func inLane(id, lane string) string { return id + "@" + lane }

@@ -72,7 +72,7 @@ func (f *changeFlags) command(name, short, example string) *cobra.Command {
 		Long: short + `.
 
 Name the jobs by id, or choose them with flags, which must all match. Flags do not
-reach the backlog at the broker. Without --state they choose only jobs that are:
+reach other producers' backlog at the broker. Without --state they choose only jobs that are:
 ` + strings.Join(stateNames(f.usual), ", ") + ".",
 		Example: example,
 		RunE:    f.run,
@@ -111,7 +111,7 @@ func (f *changeFlags) run(command *cobra.Command, ids []string) error {
 		jobs, err = forEach(ids, func(id string) (engine.JobStatus, error) { return api.job(ctx, id, 0) })
 	case !f.dryRun:
 		for _, job := range jobs {
-			ids = append(ids, job.ID)
+			ids = append(ids, inLane(job.ID, job.Lane))
 		}
 		query := queryOf(map[string]string{"lane": f.target})
 		jobs, err = forEach(ids, func(id string) (engine.JobStatus, error) { return api.change(ctx, id, command.Name(), query) })
@@ -119,7 +119,21 @@ func (f *changeFlags) run(command *cobra.Command, ids []string) error {
 	if err != nil && len(jobs) == 0 {
 		return err
 	}
-	return errors.Join(f.report(command, jobs), err)
+	err = errors.Join(f.report(command, jobs), err)
+	if !f.selector.empty() && (f.selector.state == "" && slices.Contains(f.usual, gantry.StateQueued) || f.selector.state == string(gantry.StateQueued)) {
+		f.warnOfBacklogs(command, api)
+	}
+	return err
+}
+
+// warnOfBacklogs keeps a selection from passing for all that waits.
+func (f *changeFlags) warnOfBacklogs(command *cobra.Command, api *client) {
+	snapshot, _ := api.status(command.Context()) // the change is made; without a status there is only no warning
+	for _, lane := range snapshot.Lanes {
+		if lane.Backlog && (f.selector.lane == "" || f.selector.lane == lane.Name) {
+			command.PrintErrf("Lane %s may have more messages at the broker, which flags do not reach.\n", printable(lane.Name))
+		}
+	}
 }
 
 func (f *changeFlags) check(command *cobra.Command, ids []string) error {
@@ -158,8 +172,8 @@ func (f *changeFlags) choose(ctx context.Context, api *client) ([]engine.JobStat
 			return nil, err
 		}
 		for _, job := range slices.Backward(page.Jobs) {
-			if !seen[job.ID] {
-				chosen, seen[job.ID] = append(chosen, job), true
+			if name := inLane(job.ID, job.Lane); !seen[name] {
+				chosen, seen[name] = append(chosen, job), true
 			}
 		}
 	}
@@ -199,6 +213,9 @@ func (f *changeFlags) report(command *cobra.Command, jobs []engine.JobStatus) er
 	case f.dryRun:
 		defer command.PrintErrf("Would try to %s %s. Nothing was changed.\n", command.Name(), counted(len(jobs)))
 	default:
+		if command.Name() == "cancel" && slices.ContainsFunc(jobs, func(job engine.JobStatus) bool { return job.State == gantry.StateRunning }) {
+			defer command.PrintErrln("A job that is still running ends when its worker returns, and is not tried again.")
+		}
 		defer command.PrintErrf("%s %s.\n", f.done, counted(len(jobs)))
 	}
 	return printJobs(command.OutOrStdout(), jobs)

@@ -26,6 +26,8 @@ const (
 	serverVariable = "GANTRY_SERVER"
 	tokenVariable  = "GANTRY_TOKEN"
 
+	startUpWait = time.Second
+	dialTimeout = 30 * time.Second
 	callTimeout = 2 * time.Minute
 	maxAnswer   = 64 << 20
 )
@@ -48,10 +50,23 @@ func (f *clientFlags) client() (*client, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, usagef("--server or %s must be an address such as http://%s", serverVariable, config.DefaultListen)
 	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialPatiently}
 	return &client{base: base, token: strings.TrimSpace(cmp.Or(f.token, os.Getenv(tokenVariable))), http: &http.Client{
+		Transport: transport,
 		// A redirect could turn a submission into a GET, and lose the job.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
+}
+
+// dialPatiently gives an engine that was started a moment ago the time to listen.
+func dialPatiently(ctx context.Context, network, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	for giveUp := time.Now().Add(startUpWait); ; time.Sleep(startUpWait / 50) {
+		connection, err := dialer.DialContext(ctx, network, address)
+		if err == nil || ctx.Err() != nil || time.Now().After(giveUp) {
+			return connection, err
+		}
+	}
 }
 
 // client calls an engine's API.

@@ -131,10 +131,10 @@ func TestChangingSeveralJobs(t *testing.T) {
 func TestPublishSendsOnWhenDue(t *testing.T) {
 	t.Parallel()
 	dataDir := t.TempDir()
-	relay := launch(t, dataDir, "-c", writeFile(t, "relay.yaml", `{lanes: [{name: staging}], worker: {publish: {topic: "{{ json.to }}"}}}`)).
+	relay := launch(t, dataDir, "-c", writeFile(t, "relay.yaml", `{lanes: [{name: staging}], worker: {publish: {topic: "{{ properties.to }}"}}}`)).
 		awaitReadiness(http.StatusOK)
-	assert.Contains(t, relay.send(`{"to": "staging"}`, "staging", "--wait").stderr, "go round")
-	sent := relay.send(`{"to": "orders"}`, "staging", "--delay", "100ms", "--tag", "eu", "--wait")
+	assert.Contains(t, relay.send("x", "staging", "--property", "to=staging", "--wait").stderr, "go round")
+	sent := relay.send(`{"to": "orders"}`, "staging", "--property", "to=orders", "--property", "note=a,b=c", "--delay", "100ms", "--tag", "eu", "--wait")
 	require.Equal(t, exitSuccess, sent.status, sent.stderr)
 	relay.signal(syscall.SIGTERM)
 	require.Equal(t, exitSuccess, relay.wait().status)

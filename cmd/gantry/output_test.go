@@ -68,9 +68,9 @@ func TestABrokenDownloadIsTakenUp(t *testing.T) {
 	routes, url := scriptedEngine(t)
 	done, err := json.Marshal(engine.JobStatus{ID: "1", State: "done", ResultSize: 6})
 	require.NoError(t, err)
-	routes.HandleFunc("GET /v1/jobs/1", answering(http.StatusOK, string(done)))
+	routes.HandleFunc("GET /v1/jobs/1@bulk", answering(http.StatusOK, string(done)))
 	var calls atomic.Int32
-	routes.HandleFunc("GET /v1/jobs/1/result", func(w http.ResponseWriter, _ *http.Request) {
+	routes.HandleFunc("GET /v1/jobs/1@bulk/result", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "6")
 		_, _ = io.WriteString(w, "result"[:min(6, 3*calls.Add(1))])
 	})
@@ -81,7 +81,7 @@ func TestABrokenDownloadIsTakenUp(t *testing.T) {
 
 func TestAForgottenJobIsGivenUp(t *testing.T) {
 	routes, url := scriptedEngine(t)
-	routes.HandleFunc("GET /v1/jobs/1", answering(http.StatusNotFound, `{"status": 404}`))
+	routes.HandleFunc("GET /v1/jobs/1@bulk", answering(http.StatusNotFound, `{"status": 404}`))
 	routes.HandleFunc("GET /v1/status", answering(http.StatusOK, `{"name": "gantry", "ready": true, "lanes": [{"name": "bulk"}]}`))
 	ended := invoke("x", "send", "bulk", "--wait", "--server", url)
 	assert.Equal(t, exitFailure, ended.status)

@@ -19,6 +19,7 @@ const stdinName = "-"
 type sendFlags struct {
 	tag, group              string
 	delay, at, expires, key string
+	properties              []string
 	lines, wait             bool
 	timeout                 string
 	engine                  clientFlags
@@ -49,6 +50,7 @@ reason if one does not succeed. It keeps waiting through a restart of the engine
 	flags.StringVar(&given.at, "at", "", "start no sooner than this `time`, such as 2025-01-05T10:00:00+08:00")
 	flags.StringVar(&given.expires, "expires", "", "do not start after this `time`")
 	flags.StringVar(&given.key, "key", "", "share one job with other messages that have this key")
+	flags.StringArrayVar(&given.properties, "property", nil, "a property of the messages, as `NAME=VALUE`; it may be repeated")
 	flags.BoolVar(&given.wait, "wait", false, "wait for the end, and print the result")
 	flags.StringVar(&given.timeout, "timeout", "", "give up waiting after this `duration`; the job goes on")
 	given.engine.register(flags)
@@ -148,7 +150,9 @@ func (f *sendFlags) waitLimit() (time.Duration, error) {
 }
 
 func (f *sendFlags) query() url.Values {
-	return queryOf(map[string]string{"tag": f.tag, "group": f.group, "delay": f.delay, "at": f.at, "expires": f.expires, "key": f.key})
+	query := queryOf(map[string]string{"tag": f.tag, "group": f.group, "delay": f.delay, "at": f.at, "expires": f.expires, "key": f.key})
+	query["property"] = f.properties
+	return query
 }
 
 // checkFiles finds what it can before anything is sent, so that the command can

@@ -96,6 +96,9 @@ func warnings(snapshot engine.Snapshot) []string {
 		if lane.Error != "" {
 			add("Lane %s cannot fetch: %s", lane.Name, lane.Error)
 		}
+		if lane.Backlog && lane.Queued > 0 {
+			add("Lane %s may have more messages at the broker, which are not counted here.", lane.Name)
+		}
 		if lane.Rescuing {
 			add("Lane %s has an old backlog, which is being copied to the ledger.", lane.Name)
 		}

@@ -82,7 +82,7 @@ func (w *waiter) awaitEnd(ctx context.Context, id string) (engine.JobStatus, err
 	for empty := 0; empty < emptyPolls; {
 		var job engine.JobStatus
 		err := w.persist(ctx, func() (err error) {
-			job, err = w.api.job(ctx, id, longPoll)
+			job, err = w.api.job(ctx, inLane(id, w.lane), longPoll)
 			return err
 		})
 		switch unknown := failedWith(err, http.StatusNotFound); {
@@ -102,7 +102,7 @@ func (w *waiter) awaitEnd(ctx context.Context, id string) (engine.JobStatus, err
 func (w *waiter) laneHasRoom(ctx context.Context) bool {
 	snapshot, err := w.api.status(ctx)
 	return err == nil && snapshot.Ready && slices.ContainsFunc(snapshot.Lanes, func(lane engine.LaneStatus) bool {
-		return lane.Name == w.lane && lane.Queued == 0
+		return lane.Name == w.lane && lane.Queued == 0 && !lane.Backlog
 	})
 }
 
@@ -114,7 +114,7 @@ func (w *waiter) printResult(ctx context.Context, job engine.JobStatus) error {
 	output := resultOutput(w.output)
 	var printed int64
 	err := w.persist(ctx, func() error {
-		size, err := w.api.copyResult(ctx, output, job.ID, printed)
+		size, err := w.api.copyResult(ctx, output, inLane(job.ID, w.lane), printed)
 		printed += size
 		return err
 	})

@@ -116,7 +116,7 @@ func (m *Machine) wait(now time.Time, job *Job) (next role, wakeAt time.Time) {
 		return parking, wakeAt
 	}
 	wakeAt = earliest(wakeAt, job.Due.Add(-lead))
-	if job.State == gantry.StateRetrying && (job.charge.role == resting || lane.roles[resting] < maxResting) {
+	if m.isFollowed(job) || (job.State == gantry.StateRetrying && (job.charge.role == resting || lane.roles[resting] < maxResting)) {
 		return resting, wakeAt
 	}
 	return parking, wakeAt
@@ -129,7 +129,8 @@ func (m *Machine) admit(now time.Time, job *Job) role {
 		m.setState(job, gantry.StateQueued)
 		m.saveLater(now, job)
 	}
-	if m.halted || (!job.admitted && (!m.hasRoom(lane) || lane.shelves[ledger.Backlog].hasBefore(job.Seq))) {
+	mustWait := !job.admitted && (!m.hasRoom(lane) || lane.shelves[ledger.Backlog].hasBefore(job.Seq)) && !m.isFollowed(job)
+	if m.halted || mustWait {
 		m.park(now, job)
 		return parking
 	}

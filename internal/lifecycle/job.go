@@ -42,6 +42,9 @@ type Job struct {
 	excused     bool
 	recalled    bool
 	redelivered bool
+	firstRun    bool
+	// abandoned is true if the engine is stopping cleanly without its handler having returned.
+	abandoned bool
 	// following is true while it waits for the job that has its key.
 	following bool
 	// These are its questions to the ledger that have no answer yet.

@@ -9,8 +9,8 @@ import (
 )
 
 // claim lets one due job with a key go on, while the others follow it. Claims
-// live in memory only: a job that is parked gives its claim up, and learns from
-// the ledger on its return whether another has done the work.
+// live in memory only. A job that is parked gives its claim up; the next to ask
+// learns from the ledger whether another has done the work, or begun it.
 type claim struct {
 	leader    *Job
 	followers []*Job
@@ -25,9 +25,7 @@ func (m *Machine) claimKey(now time.Time, job *Job) (next role, mayRun bool) {
 	if c == nil {
 		c = &claim{leader: job}
 		m.keys[job.Key] = c
-		job.keyChecks++
-		q := m.reader.ask()
-		q.Keys, q.keys = append(q.Keys, job.Key), append(q.keys, job)
+		m.checkKey(job)
 	}
 	switch {
 	case c.leader != job:
@@ -40,6 +38,18 @@ func (m *Machine) claimKey(now time.Time, job *Job) (next role, mayRun bool) {
 	default:
 		return offered, true
 	}
+}
+
+func (m *Machine) checkKey(job *Job) {
+	job.keyChecks++
+	q := m.reader.ask()
+	q.Keys, q.keys = append(q.Keys, job.Key), append(q.keys, job)
+}
+
+// isFollowed reports whether others wait for a job, which then stays in memory.
+func (m *Machine) isFollowed(job *Job) bool {
+	c := m.keys[job.Key]
+	return c != nil && c.leader == job && len(c.followers) > 0
 }
 
 func (m *Machine) followLeader(now time.Time, job *Job, c *claim) {
@@ -60,9 +70,14 @@ func (m *Machine) promoteLeader(now time.Time, follower *Job, c *claim) {
 	}
 }
 
-// joinDone ends a job whose work another has done since it was sent.
+// mayJoin reports whether a job that is done did this one's work, and still has its result.
+func (m *Machine) mayJoin(job *Job, done *ledger.Record) bool {
+	return done != nil && !job.Sent.After(done.Ended.Add(m.lanes[job.Origin].UniqueFor)) && (done.OutputSize == 0 || done.HasOutput)
+}
+
+// joinDone ends a job whose work another has done.
 func (m *Machine) joinDone(now time.Time, job *Job, done *ledger.Record) bool {
-	if done == nil || job.Sent.After(done.Ended.Add(m.lanes[job.Origin].UniqueFor)) {
+	if !m.mayJoin(job, done) {
 		return false
 	}
 	job.Joined, job.JoinedSeq, job.OutputSize, job.Progress, job.Error = done.ID, done.Seq, done.OutputSize, done.Progress, ""
@@ -70,13 +85,44 @@ func (m *Machine) joinDone(now time.Time, job *Job, done *ledger.Record) bool {
 	return true
 }
 
-func (m *Machine) keyChecked(now time.Time, job *Job, done *ledger.Record) {
+func (m *Machine) keyChecked(now time.Time, job *Job, holders ledger.Holders) {
 	job.keyChecks--
 	// With another question under way, this answer is to an earlier claim.
 	if c := m.keys[job.Key]; c != nil && c.leader == job && job.keyChecks == 0 {
-		c.checked, c.done = true, done
+		c.checked, c.done = true, holders.Done
+		if holders.Begun != nil && !job.Started && !job.State.Ended() && !m.halted && !m.mayJoin(job, c.done) {
+			m.deferTo(now, c, holders.Begun)
+		}
 	}
-	m.advance(now, job)
+	if m.bySeq[job.Seq] == job {
+		m.advance(now, job)
+	}
+}
+
+// deferTo hands a claim to a parked job that has begun the work.
+func (m *Machine) deferTo(now time.Time, c *claim, begun *ledger.Record) {
+	job, leader := c.leader, m.lanes[begun.Origin].jobs[begun.ID]
+	switch {
+	case leader == nil && !m.reader.evicted[begun.Seq]:
+		leader = &Job{}
+		m.restore(now, leader, begun)
+	case leader == nil || leader.lookup != nil:
+		// The record may be old, or is being read.
+		c.checked = false
+		m.checkKey(job)
+		return
+	case leader == job || leader.State.Ended() || leader.following:
+		return
+	}
+	c.leader = leader
+	job.following, c.followers = true, append(c.followers, job)
+	m.chronicle(now, job, gantry.Event{Kind: gantry.JobFollowing})
+	for _, follower := range c.followers {
+		if follower.Lane < leader.Lane && !leader.State.Ended() {
+			m.move(now, leader, follower.Lane)
+		}
+	}
+	m.advance(now, leader)
 }
 
 // releaseKey takes a job out of its claim. A leader's followers share its

@@ -15,6 +15,8 @@ const (
 	// jitterShare is the most by which a retry's wait is lengthened, so that jobs
 	// that failed together do not return together.
 	jitterShare = 0.1
+	// shortestSnooze keeps a snooze until a time in the past from spinning.
+	shortestSnooze = 100 * time.Millisecond
 	// maxOwed bounds the refunds that wait, since a job that has ended never collects its own.
 	maxOwed = 4096
 )
@@ -53,7 +55,9 @@ func (m *Machine) Started(now time.Time, seq uint64, slot int) {
 		return
 	}
 	m.setState(job, gantry.StateRunning)
-	job.Started, job.excused = true, false
+	job.firstRun = !job.Started
+	// A recall that is under way has come too late.
+	job.Started, job.excused, job.recalled = true, false, false
 	m.lanes[job.Lane].intake.served(now)
 	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1})
 	m.advance(now, job)
@@ -127,8 +131,10 @@ func (m *Machine) follow(now time.Time, job *Job, run *Run) {
 		event.Kind = gantry.JobPreempted
 	case outcome == gantry.OutcomeBusy:
 		event.Kind, event.Error, job.excused = gantry.JobPostponed, run.Error, job.offered
+		// A worker that would not take the job has not started it, so it can still expire.
+		job.Started = !job.firstRun || job.Checkpoint != nil
 	case outcome == gantry.OutcomeSnooze:
-		job.Due = now.Add(run.Wait)
+		job.Due = now.Add(max(run.Wait, shortestSnooze))
 		event.Kind, event.Due, state = gantry.JobSnoozed, job.Due, gantry.StateDelayed
 	case outcome == gantry.OutcomeFail || job.Failures+1 >= retry.Attempts:
 		job.Failures++

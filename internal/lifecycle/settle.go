@@ -56,7 +56,9 @@ func (m *Machine) Answered(now time.Time, answer Answer) {
 		// A job without a lease goes on, and the redelivery joins it.
 		if fate == lease.Lapsed {
 			m.announce(now, job, gantry.Event{Kind: gantry.LeaseLapsed, Error: answer.Verb.String() + ": " + answer.Err.Error()})
-			stored = job.lookup == nil
+			if stored = job.lookup == nil; !stored {
+				job.lookup.lapsed = true
+			}
 		}
 		job.leases = slices.DeleteFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l == answer.Lease })
 	}
@@ -132,9 +134,14 @@ func (m *Machine) Close() {
 	m.closed = true
 	m.writer.usage.close()
 	// A job whose broker calls keep failing may leave now, at the next Tick.
-	for _, job := range m.bySeq {
+	for _, seq := range slices.Sorted(maps.Keys(m.bySeq)) {
+		job := m.bySeq[seq]
 		if job.lookup == nil { // its Seq may yet change
 			m.wakeJobAt(job, time.Unix(0, 0))
+		}
+		if job.State == gantry.StateRunning {
+			job.abandoned = true
+			m.save(job)
 		}
 	}
 }

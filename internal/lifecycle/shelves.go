@@ -41,7 +41,7 @@ func (m *Machine) shelve(job *Job) {
 			shelf.next = earlierPlace(shelf.next, &place)
 		}
 	}
-	if r := &m.reader; r.underWay != nil && len(r.underWay.Scans) > 0 {
+	if r := &m.reader; r.underWay != nil && len(r.underWay.Scans)+len(r.underWay.Keys) > 0 {
 		if r.evicted == nil {
 			r.evicted = map[uint64]bool{}
 		}

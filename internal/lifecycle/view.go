@@ -4,7 +4,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/ledger"
 )
 
@@ -18,11 +17,9 @@ func (j *Job) view() ledger.Record {
 }
 
 // Held returns the record of a job in memory, which is newer than the ledger's.
-func (m *Machine) Held(id string) (ledger.Record, bool) {
-	for i := range m.lanes {
-		if job, ok := m.lanes[i].jobs[id]; ok && job.lookup == nil {
-			return job.view(), true
-		}
+func (m *Machine) Held(ref ledger.Ref) (ledger.Record, bool) {
+	if job, ok := m.lanes[ref.Origin].jobs[ref.ID]; ok && job.lookup == nil {
+		return job.view(), true
 	}
 	return ledger.Record{}, false
 }
@@ -38,15 +35,11 @@ func (m *Machine) AllHeld() iter.Seq[ledger.Record] {
 	}
 }
 
-// Remembered returns what is known of a job that was done without touching the disk.
-func (m *Machine) Remembered(id string) (ledger.Record, bool) {
-	for i := range m.lanes {
-		if m.finished.has(i, id) {
-			return ledger.Record{ID: id, Origin: i, Lane: i, State: gantry.StateDone, Detail: ledger.Detail{Started: true}}, true
-		}
-	}
-	return ledger.Record{}, false
-}
+// Remembered reports whether a job was done without touching the disk.
+func (m *Machine) Remembered(ref ledger.Ref) bool { return m.finished.has(ref.Origin, ref.ID) }
+
+// Backlog reports whether messages of a lane may be waiting at the broker.
+func (m *Machine) Backlog(lane int) bool { return m.lanes[lane].intake.backlog }
 
 // Counts returns a lane's figures.
 func (m *Machine) Counts(lane int) Counts { return m.lanes[lane].counts }

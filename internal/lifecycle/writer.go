@@ -179,6 +179,9 @@ func (j *Job) change(now time.Time) ledger.Change {
 		j.Attend = j.Attend.Add(time.Microsecond - 1).Truncate(time.Microsecond)
 	}
 	change := ledger.Change{Record: j.Record, New: !j.saving.attempted, Output: slices.Clip(j.saving.output)}
+	if j.abandoned && j.State == gantry.StateRunning {
+		change.State = gantry.StateQueued // or the next engine would count a crash against it
+	}
 	if !j.saving.messageStored {
 		change.Message = j.Message
 	}

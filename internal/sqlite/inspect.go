@@ -24,11 +24,15 @@ var (
 	ErrNewer = errors.New("the file is from a newer version of Gantry")
 )
 
-const minPageSize = 512
+const (
+	minPageSize = 512
+	// A file up to thoroughSize is checked whole, in some tens of milliseconds.
+	thoroughSize = 16 << 20
+)
 
 // inspect returns the file's schema version, which is 0 for a new file. It
-// writes nothing and reads a few pages per table, so damage deeper in the file
-// shows only when a query gets there.
+// writes nothing. Of a large file it reads a few pages per table, so damage
+// deeper in shows only when a query gets there.
 func inspect(ctx context.Context, path string, schema Schema, newest int64) (int64, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -43,17 +47,29 @@ func inspect(ctx context.Context, path string, schema Schema, newest int64) (int
 		return 0, corrupt(fmt.Errorf("it has only %d bytes", info.Size()))
 	}
 
-	version, err := readVersion(ctx, path, schema)
-	if cause, ok := errors.AsType[*modernc.Error](err); ok {
-		if code := cause.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
-			return 0, corrupt(cause)
-		}
+	version, err := readVersion(ctx, path, schema, info.Size() <= thoroughSize)
+	if IsDamage(err) {
+		return 0, corrupt(err)
 	}
 	if version > newest {
 		return 0, fmt.Errorf("%w: it has format %d, and this version reads up to %d; upgrade Gantry, or choose another path",
 			ErrNewer, version, newest)
 	}
 	return version, err
+}
+
+// IsDamage reports whether a query failed because the file is damaged.
+func IsDamage(err error) bool {
+	cause, ok := errors.AsType[*modernc.Error](err)
+	return ok && (cause.Code()&0xff == sqlite3.SQLITE_CORRUPT || cause.Code()&0xff == sqlite3.SQLITE_NOTADB)
+}
+
+func checkEveryPage(ctx context.Context, db *sql.DB) error {
+	var verdict string
+	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
+		return err
+	}
+	return corrupt(errors.New(strings.Join(strings.Fields(verdict), " ")))
 }
 
 func corrupt(cause error) error {
@@ -65,7 +81,7 @@ func hasContent(path string) bool {
 	return err == nil && info.Size() > 0
 }
 
-func readVersion(ctx context.Context, path string, schema Schema) (version int64, err error) {
+func readVersion(ctx context.Context, path string, schema Schema, thorough bool) (version int64, err error) {
 	// A read-only connection never folds a log into the file, but it does leave
 	// an empty log behind. An immutable one does not, but ignores a log that is there.
 	options := "mode=ro"
@@ -95,6 +111,9 @@ func readVersion(ctx context.Context, path string, schema Schema) (version int64
 		if err := db.QueryRowContext(ctx, query).Scan(&version); err != nil {
 			return 0, err
 		}
+	}
+	if thorough {
+		return version, checkEveryPage(ctx, db)
 	}
 	return version, probe(ctx, db, tables)
 }
