@@ -23,16 +23,13 @@ func consumeWithGantry(ctx context.Context, l *lab, from broker.Subscription, co
 func (l *lab) startEngine(
 	ctx context.Context, slots int, from broker.Subscription, acknowledged func(id string), handler gantry.HandlerFunc,
 ) (stop func(), err error) {
-	urgent := config.Lane{Name: "urgent"}
-	if urgent.Topic, err = l.newTopic(); err != nil {
-		return nil, err
-	}
-	if urgent.Group, err = l.newGroup(); err != nil {
+	urgent, err := l.newSubscription()
+	if err != nil {
 		return nil, err
 	}
 	settings, err := config.Config{
-		Broker: new(l.server.Settings()), Slots: slots,
-		Lanes: []config.Lane{urgent, {Name: "bulk", Topic: from.Topic, Group: from.Group}},
+		Broker: new(l.server.Settings()), Slots: slots, DataDir: l.newDataDir(),
+		Lanes: []config.Lane{{Name: "urgent", Topic: urgent.Topic, Group: urgent.Group}, {Name: "bulk", Topic: from.Topic, Group: from.Group}},
 	}.Resolve()
 	if err != nil {
 		return nil, err

@@ -69,13 +69,24 @@ func isEmptyPoll(err error) bool {
 
 func consumeWithPushConsumer(_ context.Context, l *lab, from broker.Subscription, count *tally) (stop func(), err error) {
 	forget := watchSDKAcks(from.Group, count)
-	consumer, err := rmq.NewPushConsumer(official.Config(l.server.Endpoint(), from.Group),
+	stopConsumer, err := startPushConsumer(l.server.Endpoint(), from, func(*rmq.MessageView) { count.handle() })
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		stopConsumer()
+		forget()
+	}, nil
+}
+
+func startPushConsumer(endpoint string, from broker.Subscription, handle func(*rmq.MessageView)) (stop func(), err error) {
+	consumer, err := rmq.NewPushConsumer(official.Config(endpoint, from.Group),
 		rmq.WithPushSubscriptionExpressions(map[string]*rmq.FilterExpression{from.Topic: rmq.SUB_ALL}),
 		rmq.WithPushAwaitDuration(pollTime),
 		rmq.WithPushConsumptionThreadCount(pushGoroutines),
 		rmq.WithPushMaxCacheMessageCount(pushCache),
-		rmq.WithPushMessageListener(&rmq.FuncMessageListener{Consume: func(*rmq.MessageView) rmq.ConsumerResult {
-			count.handle()
+		rmq.WithPushMessageListener(&rmq.FuncMessageListener{Consume: func(view *rmq.MessageView) rmq.ConsumerResult {
+			handle(view)
 			return rmq.SUCCESS
 		}}))
 	if err == nil {
@@ -84,10 +95,7 @@ func consumeWithPushConsumer(_ context.Context, l *lab, from broker.Subscription
 	if err != nil {
 		return nil, err
 	}
-	return func() {
-		_ = consumer.GracefulStop()
-		forget()
-	}, nil
+	return func() { _ = consumer.GracefulStop() }, nil
 }
 
 // sdkTallies maps a group's name to its tally.

@@ -32,14 +32,8 @@ var idlePaces = []struct {
 // measureIdle times single jobs from just before the official producer's send
 // to the handler's start. The proxy spreads them over every broker.
 func measureIdle(ctx context.Context, l *lab) ([]row, error) {
-	var (
-		from broker.Subscription
-		err  error
-	)
-	if from.Topic, err = l.newTopic(); err != nil {
-		return nil, err
-	}
-	if from.Group, err = l.newGroup(); err != nil {
+	from, err := l.newSubscription()
+	if err != nil {
 		return nil, err
 	}
 	producer, err := official.NewProducer(l.server.Endpoint(), from.Topic)

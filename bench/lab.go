@@ -8,6 +8,8 @@ import (
 	"io"
 	"log"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -34,22 +36,28 @@ type lab struct {
 	// stopping tracks consumers that wait for their last, empty polls.
 	stopping sync.WaitGroup
 
+	// folder holds the engines' data folders.
+	folder       string
 	names        int
 	backlogTopic string
 }
 
 func openLab(chosen options) (*lab, error) {
-	server, err := rocketmqtest.Start(chosen.server)
+	folder, err := os.MkdirTemp("", "gantry-bench")
 	if err != nil {
 		return nil, err
 	}
+	server, err := rocketmqtest.Start(chosen.server)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(folder))
+	}
 	interceptSDK()
-	return &lab{options: chosen, server: server, logger: slog.New(slog.NewJSONHandler(io.Discard, nil))}, nil //nolint:sloglint // Formatting the lines is part of the cost.
+	return &lab{options: chosen, server: server, folder: folder, logger: slog.New(slog.NewJSONHandler(io.Discard, nil))}, nil //nolint:sloglint // Formatting the lines is part of the cost.
 }
 
 func (l *lab) close() error {
 	l.stopping.Wait()
-	return l.server.Stop()
+	return errors.Join(l.server.Stop(), os.RemoveAll(l.folder))
 }
 
 func (l *lab) newTopic() (string, error) {
@@ -62,6 +70,15 @@ func (l *lab) newGroup() (string, error) {
 	return name, l.server.CreateGroup(name, rocketmqtest.Retries)
 }
 
+func (l *lab) newSubscription() (subscription broker.Subscription, err error) {
+	if subscription.Topic, err = l.newTopic(); err == nil {
+		subscription.Group, err = l.newGroup()
+	}
+	return subscription, err
+}
+
+func (l *lab) newDataDir() string { return filepath.Join(l.folder, l.newName("data")) }
+
 func (l *lab) newName(kind string) string {
 	l.names++
 	return fmt.Sprintf("%s-%d", kind, l.names)
@@ -72,7 +89,7 @@ func (l *lab) newName(kind string) string {
 func (l *lab) backlog(ctx context.Context) (subscription broker.Subscription, err error) {
 	if l.backlogTopic == "" {
 		if l.backlogTopic, err = l.newTopic(); err == nil {
-			err = l.fill(ctx, l.backlogTopic)
+			err = l.send(ctx, l.backlogTopic, l.messages, func(int) broker.Message { return newMessage(l.backlogTopic) })
 		}
 		if err != nil {
 			return subscription, err
@@ -83,17 +100,18 @@ func (l *lab) backlog(ctx context.Context) (subscription broker.Subscription, er
 	return subscription, err
 }
 
-func (l *lab) fill(ctx context.Context, topic string) error {
-	log.Printf("sending %d messages", l.messages)
+// send has the official producer send count messages, many at once.
+func (l *lab) send(ctx context.Context, topic string, count int, message func(number int) broker.Message) error {
+	log.Printf("sending %d messages", count)
 	producer, err := official.NewProducer(l.server.Endpoint(), topic)
 	if err != nil {
 		return err
 	}
 	sending, ctx := errgroup.WithContext(ctx)
 	sending.SetLimit(senders)
-	for sent := 0; sent < l.messages && ctx.Err() == nil; sent++ {
+	for sent := 0; sent < count && ctx.Err() == nil; sent++ {
 		sending.Go(func() error {
-			_, err := producer.Send(ctx, newMessage(topic))
+			_, err := producer.Send(ctx, message(sent))
 			return err
 		})
 	}

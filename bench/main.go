@@ -29,18 +29,27 @@ var scenarios = []scenario{
 	{"drain", measureDrain},
 	{"gap", measureGap},
 	{"idle", measureIdle},
+	{"crash", measureCrash},
+	{"lateness", measureLateness},
+	{"parked", measureParked},
 }
 
 // options are the command line.
 type options struct {
-	scenarios               []scenario
-	server                  rocketmqtest.Options
-	rounds, messages, slots int
-	profile                 string
+	scenarios                       []scenario
+	server                          rocketmqtest.Options
+	rounds, messages, slots, parked int
+	profile                         string
 }
 
 func main() {
 	log.SetFlags(0)
+	if task, isChild := os.LookupEnv(childVariable); isChild {
+		if err := serveAsChild(task); err != nil {
+			log.Fatal("bench: ", err)
+		}
+		return
+	}
 	chosen, err := parseOptions()
 	if err != nil {
 		log.Print("bench: ", err)
@@ -62,6 +71,7 @@ func parseOptions() (options, error) {
 	names := flag.String("scenarios", strings.Join(known, ","), "the scenarios to run, separated by commas")
 	flag.IntVar(&o.rounds, "rounds", 5, "measured rounds, after the warm-up")
 	flag.IntVar(&o.messages, "messages", 50_000, "the size of the backlog in drain and gap")
+	flag.IntVar(&o.parked, "parked", 1_000_000, "the number of delayed jobs in parked; each takes about 4 KB of disk")
 	flag.IntVar(&o.slots, "slots", 64, "Gantry's slots in drain")
 	flag.StringVar(&o.server.Version, "version", "5.5.1", "the RocketMQ release")
 	flag.IntVar(&o.server.Brokers, "brokers", 1, "the number of brokers; more than one means cluster mode")
@@ -73,8 +83,8 @@ func parseOptions() (options, error) {
 		return o, fmt.Errorf("unexpected %q; choose scenarios with -scenarios", flag.Arg(0))
 	case o.rounds < 1 || o.slots < 1 || o.server.Brokers < 1:
 		return o, errors.New("-rounds, -slots and -brokers must be 1 or more")
-	case o.messages < 1000:
-		return o, errors.New("-messages must be 1000 or more")
+	case o.messages < 1000 || o.parked < 1000:
+		return o, errors.New("-messages and -parked must be 1000 or more")
 	case o.server.Brokers > 1:
 		o.server.Mode = rocketmqtest.Cluster
 	}

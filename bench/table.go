@@ -55,7 +55,10 @@ func latencyRow(subject string, waits []time.Duration) row {
 }
 
 func short(duration time.Duration) string {
-	if duration < time.Millisecond {
+	if duration.Abs() >= 10*time.Second {
+		return fmt.Sprintf("%.1f s", duration.Seconds())
+	}
+	if duration.Abs() < time.Millisecond {
 		return fmt.Sprintf("%.1f µs", duration.Seconds()*1e6)
 	}
 	return fmt.Sprintf("%.1f ms", duration.Seconds()*1e3)
