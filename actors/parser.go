@@ -26,12 +26,13 @@ type parser struct {
 	remote    gantry.Remote
 	scheduler *schedule.Scheduler[*messages.Work]
 
-	runs    []*run
-	lastRun uint64
-	steps   []messages.Step
-	probing bool
-	halted  bool
-	drained chan<- struct{}
+	runs     []*run
+	starting []*run
+	lastRun  uint64
+	steps    []messages.Step
+	probing  bool
+	halted   bool
+	drained  chan<- struct{}
 }
 
 // admit makes the scheduler's lanes part of the parser's mailbox.
@@ -78,7 +79,7 @@ func (p *parser) abandon(message messages.Message, cause error) {
 func (p *parser) receive(message messages.Message) {
 	switch message := message.(type) {
 	case *messages.Start:
-		go p.occupy(message).execute(p.handler)
+		p.starting = append(p.starting, p.occupy(message))
 	case *messages.Returned:
 		if run := p.find(message.Run); run != nil {
 			p.finish(run, message)
@@ -265,4 +266,11 @@ func (p *parser) flush(now time.Time) {
 	if p.scheduler.Running()+p.scheduler.Closed() > 0 {
 		p.wakeAt(now.Add(watchInterval))
 	}
+	// Last, since Go runs the newest goroutine first: a job then starts without
+	// waiting for the supervisor's turn, or for another core to wake.
+	for _, run := range p.starting {
+		go run.execute(p.handler)
+	}
+	clear(p.starting)
+	p.starting = p.starting[:0]
 }

@@ -58,7 +58,7 @@ func withProblems(mux *http.ServeMux) http.HandlerFunc {
 			return
 		}
 		for name, values := range query {
-			if len(values) > 1 {
+			if len(values) > 1 && name != "property" {
 				writeProblem(w, http.StatusBadRequest, fmt.Sprintf("the query parameter %q is repeated; give it once", name))
 				return
 			}

@@ -72,6 +72,8 @@ func TestAWaitOutlivesAKilledEngine(t *testing.T) {
 		waited <- first.send("kept", "bulk", "--delay", "1h", "--wait", "--timeout", patience.String())
 	}()
 	delayed := first.awaitJobs(gantry.StateDelayed, 1)[0]
+	// A second job's whole round trip gives the first one's sender time to have its answer.
+	require.Equal(t, "later", first.send("later", "bulk", "--delay", "300ms", "--wait").stdout)
 	first.signal(syscall.SIGKILL)
 	first.wait()
 
