@@ -67,7 +67,9 @@ type job struct {
 type memory struct {
 	receivedAt time.Time
 	// lastDelivery is true if the broker would not deliver it again.
-	lastDelivery                          bool
+	lastDelivery bool
+	// worked is true once a run has been anything but refused.
+	worked                                bool
 	started, running, succeeded, replayed bool
 }
 

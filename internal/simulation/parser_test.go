@@ -192,11 +192,12 @@ func (p *parser) watch() {
 	asked := p.now
 	p.soon(func() {
 		idle := p.worker.load(p.now) == 0
-		p.post(func() {
+		answer := func() {
 			if p.probing = false; idle {
 				p.noteSlots(gantry.SlotOpened, p.scheduler.WorkerIdle(asked))
 			}
-		})
+		}
+		p.after(p.between(p.plan.longestStep/10, 2*p.plan.longestStep), func() { p.post(answer) })
 	})
 }
 

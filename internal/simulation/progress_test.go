@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/ledger"
 )
 
 const (
@@ -22,6 +23,7 @@ func (w *world) checkStep() {
 		w.fail(bookkeeping, "the schedule does not end")
 	}
 	w.checkCopies()
+	w.checkSlotMark()
 	e := w.engine
 	if e == nil || w.inFlight > 0 || e.stopping || w.now.Before(w.faults.disturbedUntil) || e.supervisor.machine.Trouble() != nil {
 		return
@@ -74,7 +76,7 @@ func (e *engine) checkIdleSlots(until time.Time) {
 // hasJoined reports whether a job waits for one with its key, which runs or will run again.
 func (w *world) hasJoined(j *job, until time.Time) bool {
 	return j.terms.Key != "" && slices.ContainsFunc(w.jobs, func(other *job) bool {
-		resting := other.here.started && other.waiting() && !other.notBefore.Before(until)
+		resting := (other.here.started || other.recorded().Started) && other.waiting() && !other.notBefore.Before(until)
 		return other.terms.Key == j.terms.Key && (other.here.running || resting)
 	})
 }
@@ -115,7 +117,7 @@ func (e *engine) checkOrders() {
 		if j.row != nil && q.lane != j.lane() {
 			e.fail(urgentFirst, "%s belongs in lane%d, and waits in lane%d", j.id, j.lane(), q.lane)
 		}
-		if expires := j.recorded().Expires; !j.recorded().Started && !j.here.started && !expires.IsZero() && e.now.After(expires) {
+		if expires := j.recorded().Expires; !j.recorded().Started && !j.here.worked && !expires.IsZero() && e.now.After(expires) {
 			e.fail(bookkeeping, "%s has expired, and stays in the queue", j.id)
 		}
 	}
@@ -136,7 +138,7 @@ func (e *engine) checkCounts() {
 		if state == gantry.StateRunning {
 			state = gantry.StateQueued // its engine has died, unless memory has it
 		}
-		if held, ok := machine.Held(j.id); ok {
+		if held, ok := machine.Held(ledger.Ref{Origin: j.origin, ID: j.id}); ok {
 			state, lane = held.State, held.Lane
 		} else if state == gantry.StateQueued && j.size > len(bodies)/4 && !j.here.receivedAt.IsZero() {
 			e.reach("a due job is parked for want of room")

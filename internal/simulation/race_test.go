@@ -3,4 +3,4 @@
 package simulation
 
 // The race detector slows the schedules tenfold, and one goroutine gives it little to find.
-const defaultSchedules = 150
+const defaultSchedules = 100

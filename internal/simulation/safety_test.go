@@ -95,7 +95,7 @@ func (w *world) checkRecord(j *job) {
 			w.fail(nothingLost, "%s is cancelled, which nobody asked for", j.id)
 		}
 	case gantry.StateExpired:
-		if expiry := w.earliestExpiry(j); expiry.IsZero() || w.now.Before(expiry) || (j.here.started && !j.here.replayed) {
+		if expiry := w.earliestExpiry(j); expiry.IsZero() || w.now.Before(expiry) || (j.here.worked && !j.here.replayed) {
 			w.fail(nothingLost, "%s has expired, though it had started or had until %s", j.id, when(expiry))
 		}
 	default:
@@ -177,6 +177,13 @@ func (w *world) checkCopies() {
 		if j.published && !j.ended && j.copies == 0 && !j.forsaken && j.replayedAt.IsZero() {
 			w.fail(eitherCopy, "%s has not ended, and the broker no longer has it", j.id)
 		}
+	}
+}
+
+// checkSlotMark makes sure that a crash at this very step would be harmless.
+func (w *world) checkSlotMark() {
+	if load := w.worker.load(w.now); w.plan.remote && load > w.store.state.SlotsInUse {
+		w.fail(withinSlots, "the worker has %d jobs, and the next engine would know of %d", load, w.store.state.SlotsInUse)
 	}
 }
 

@@ -11,8 +11,11 @@ import (
 	"github.com/gantry/gantry/ledger"
 )
 
-// sqlPageSize is the most records that a scan of the SQL ledger returns.
-const sqlPageSize = 256
+// These are the most records that the SQL ledger reads for a scan, and for a key.
+const (
+	sqlPageSize = 256
+	sqlKeyRows  = 64
+)
 
 func (s *store) must(err error) {
 	if err != nil {
@@ -91,7 +94,9 @@ func outline(found *ledger.Found) (parts []any) {
 		}
 	}
 	add(found.Jobs)
-	add(found.Keys)
+	for _, holders := range found.Keys {
+		add([]*ledger.Record{holders.Done, holders.Begun})
+	}
 	for _, page := range found.Pages {
 		add(page.Records)
 		parts = append(parts, page.Next)

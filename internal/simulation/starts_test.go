@@ -10,6 +10,8 @@ import (
 	"github.com/gantry/gantry/messages"
 )
 
+const shortestSnooze = 100 * time.Millisecond
+
 // observe takes from an event only what the machine is free to choose, and checks that.
 func (w *world) observe(event *gantry.Event) {
 	w.reach(string(event.Kind))
@@ -48,6 +50,8 @@ func (w *world) checkOffer(j *job, offered *lifecycle.Job) {
 	switch {
 	case offered.Message == nil || offered.Message.ID != j.id || len(offered.Message.Body) != j.size:
 		w.fail(nothingLost, "%s is offered without its message", j.id)
+	case w.now.Before(j.notBefore):
+		w.fail(neverEarly, "%s is offered %v before its time", j.id, j.notBefore.Sub(w.now))
 	case offered.Failures > j.failures:
 		w.fail(waitingIsFree, "%s has spent %d attempts on %d failures", j.id, offered.Failures, j.failures)
 	case j.cancelGranted && offered.Replays == 0:
@@ -100,6 +104,7 @@ func (p *parser) checkKey(j *job) {
 // checkVerdict keeps the world's account of whose fault each run was.
 func (p *parser) checkVerdict(j *job, ending schedule.Ending, verdict *schedule.Verdict[*messages.Work], at time.Time) {
 	j.here.running, j.stirred, j.kills = false, p.now, 0
+	j.here.worked = j.here.worked || verdict.Outcome != gantry.OutcomeBusy
 	switch outcome := ending.Outcome; {
 	case ending.Interrupted:
 	case outcome == gantry.OutcomeDone:
@@ -108,7 +113,7 @@ func (p *parser) checkVerdict(j *job, ending schedule.Ending, verdict *schedule.
 	case outcome == gantry.OutcomeFail:
 		j.condemned = true
 	case outcome == gantry.OutcomeSnooze:
-		j.snoozedUntil = at.Add(ending.Wait)
+		j.snoozedUntil = at.Add(max(ending.Wait, shortestSnooze))
 		j.dues = append(j.dues, j.snoozedUntil)
 	case outcome == gantry.OutcomeUnknown:
 		j.failures++

@@ -124,7 +124,7 @@ func (s *store) read(query *ledger.Query) *ledger.Found {
 		found.Messages = append(found.Messages, answer)
 	}
 	for _, key := range query.Keys {
-		found.Keys = append(found.Keys, s.lastDone(key).read())
+		found.Keys = append(found.Keys, ledger.Holders{Done: s.lastDone(key).read(), Begun: s.firstBegun(key).read()})
 	}
 	for _, scan := range query.Scans {
 		found.Pages = append(found.Pages, s.scan(scan))
@@ -142,6 +142,20 @@ func (s *store) lastDone(key string) (last *row) {
 		}
 	}
 	return last
+}
+
+func (s *store) firstBegun(key string) *row {
+	var open []*row
+	for _, j := range s.jobs {
+		if r := j.row; r != nil && r.Key == key && !r.State.Ended() {
+			open = append(open, r)
+		}
+	}
+	slices.SortFunc(open, func(a, b *row) int { return cmp.Compare(a.Seq, b.Seq) })
+	if i := slices.IndexFunc(open, func(r *row) bool { return r.Started }); i >= 0 && i < sqlKeyRows {
+		return open[i]
+	}
+	return nil
 }
 
 func (s *store) scan(scan ledger.Scan) (page ledger.Page) {
