@@ -99,12 +99,12 @@ func TestDelayedJobsAndRetriesSurviveRestarts(t *testing.T) {
 	r := newWaitingRoom(t)
 	leaseEnd := lastLeaseEnd(r.awaitLull())
 	kill, stop := (*process).kill, (*process).stop
-	for _, end := range []func(*process){kill, kill, stop, kill, stop} {
+	for _, end := range []func(*process){kill, stop, kill, kill, stop} {
 		r.awaitLull()
 		end(r.engine)
 		r.engine = launchReady(t, r.file)
+		t.Logf("%d runs were still to come after this restart", len(r.ids)+failures*len(r.flaky)-len(r.worker.starts.all()))
 	}
-	t.Logf("%d runs were still to come after the last restart", len(r.ids)+failures*len(r.flaky)-len(r.worker.starts.all()))
 	r.awaitStored(settled, r.ids...)
 	r.engine.awaitDone(r.ids...)
 	r.engine.stop()
