@@ -59,7 +59,7 @@ func launch(ctx context.Context, task assignment) (*child, error) {
 		}
 	}()
 	c.end = sync.OnceFunc(func() {
-		for range c.reports { //nolint:revive // It waits for the end of the output.
+		for range c.reports { // until the output ends
 		}
 		_ = c.command.Wait() // being killed is no fault
 	})

@@ -48,7 +48,7 @@ type submitted struct {
 func (s submitted) record(id string) *ledger.Record {
 	record := &ledger.Record{
 		// Jobs are numbered by the clock, so this lists it among them.
-		Seq: uint64(s.sent.UnixMicro()), //nolint:gosec // The time is the present.
+		Seq: uint64(s.sent.UnixMicro()),
 		ID:  id, Origin: s.lane, Lane: s.lane, State: gantry.StateQueued, Key: s.key, Sent: s.sent, Detail: ledger.Detail{Due: s.due},
 	}
 	if s.due.After(time.Now()) {

@@ -66,7 +66,7 @@ func largeBodies(s *scene) {
 	deliveries := s.listen(consumer, broker.MaxBatch).take(len(bodies))
 	for _, delivery := range deliveries {
 		require.NoError(s, delivery.Damage)
-		require.NotZero(s, len(bodies[delivery.ID]), "unknown id %s", delivery.ID)
+		require.NotEmpty(s, bodies[delivery.ID], "unknown id %s", delivery.ID)
 		assert.True(s, bytes.Equal(bodies[delivery.ID], delivery.Body), "a body of %d bytes changed", len(bodies[delivery.ID]))
 	}
 }

@@ -104,7 +104,7 @@ func (c *consumer) claim(tx *sqlite.Tx, limit int) (claim, error) {
 	if err != nil {
 		return claim{}, err
 	}
-	found := claim{token: rand.Int64()}
+	found := claim{token: rand.Int64()} //nolint:gosec // It only tells one lease from the next.
 	if len(due) == 0 {
 		err := tx.QueryRow(selectNextLapse, c.id).Scan(&found.nextLapse)
 		return found, err

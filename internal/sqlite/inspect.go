@@ -139,7 +139,7 @@ func listTables(ctx context.Context, db *sql.DB) ([]string, error) {
 func probe(ctx context.Context, db *sql.DB, tables []string) error {
 	for _, table := range tables {
 		quoted := `"` + strings.ReplaceAll(table, `"`, `""`) + `"`
-		if _, err := db.ExecContext(ctx, "SELECT 1 FROM "+quoted+" NOT INDEXED LIMIT 1"); err != nil {
+		if _, err := db.ExecContext(ctx, "SELECT 1 FROM "+quoted+" NOT INDEXED LIMIT 1"); err != nil { //nolint:gosec // The name is quoted.
 			return err
 		}
 	}

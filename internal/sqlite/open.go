@@ -111,7 +111,7 @@ func ensureFile(path string) (string, error) {
 		return "", err
 	}
 	// Never open a file that exists: closing it drops this process's locks on it.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600) //nolint:gosec // The settings name the file.
 	if err == nil {
 		err = file.Close()
 	}
