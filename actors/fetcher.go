@@ -8,6 +8,8 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/terms"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -36,12 +38,14 @@ type fetcher struct {
 	process
 	lane     int
 	consumer broker.Consumer
+	terms    *terms.Reader
 
 	sources  map[string]*source
 	polls    map[uint64]poll
 	lastPoll uint64
 	// limit is the most deliveries that it may have received in all.
 	limit, received int64
+	inOrder         bool
 	fetched         []*messages.Fetched
 	expecting       bool
 	trouble         error
@@ -71,7 +75,7 @@ type poll struct {
 func (f *fetcher) receive(message messages.Message) {
 	switch message := message.(type) {
 	case *messages.Credit:
-		f.limit = message.Limit
+		f.limit, f.inOrder = message.Limit, message.InOrder
 	case *messages.Polled:
 		f.polled(message)
 	case *messages.Drain:
@@ -106,7 +110,9 @@ func (f *fetcher) polled(answer *messages.Polled) {
 	}
 	if deliveries := answer.Batch.Deliveries; len(deliveries) > 0 {
 		f.received += int64(len(deliveries))
-		f.fetched = append(f.fetched, &messages.Fetched{Lane: f.lane, Deliveries: deliveries, LeasedAt: answer.At, Expecting: true})
+		f.fetched = append(f.fetched, &messages.Fetched{Batch: lifecycle.Batch{
+			Lane: f.lane, Deliveries: deliveries, Terms: answer.Terms, LeasedAt: answer.At.Round(0), MaxAttempts: f.consumer.MaxAttempts(),
+		}})
 	}
 }
 
@@ -134,7 +140,7 @@ func (f *fetcher) flush(now time.Time) {
 	}
 
 	if len(f.fetched) == 0 && expecting != f.expecting {
-		f.fetched = append(f.fetched, &messages.Fetched{Lane: f.lane})
+		f.fetched = append(f.fetched, &messages.Fetched{Batch: lifecycle.Batch{Lane: f.lane}})
 	}
 	for i, fetched := range f.fetched {
 		fetched.Expecting = expecting || i < len(f.fetched)-1
@@ -185,6 +191,9 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 		case from.polls == 0:
 			from.patience = backlogPatience
 			unwatched = unwatched || from.failure == nil
+		}
+		if f.inOrder {
+			continue
 		}
 		for from.failure == nil && from.answered && from.patience > 0 && from.polls < maxPollsPerSource && unclaimed >= broker.MaxBatch {
 			unclaimed -= f.poll(now, name, from, broker.MaxBatch, from.patience)
@@ -258,12 +267,27 @@ func (f *fetcher) poll(now time.Time, name string, from *source, limit int, pati
 			return err
 		})
 		answer.At = time.Now()
+		answer.Terms = f.readTerms(answer.Batch.Deliveries)
 		if first && f.lane > 0 {
 			awaitSlowStart(ctx, now, answer)
 		}
 		f.send(answer)
 	})
 	return limit
+}
+
+// readTerms runs outside the actor, since a template may parse a large body.
+func (f *fetcher) readTerms(deliveries []broker.Delivery) []terms.Terms {
+	read := make([]terms.Terms, len(deliveries))
+	for i := range deliveries {
+		if deliveries[i].Damage != nil {
+			continue
+		}
+		if err := protect(func() error { read[i] = f.terms.Read(&deliveries[i]); return nil }); err != nil {
+			read[i].Err = err
+		}
+	}
+	return read
 }
 
 // awaitSlowStart holds back a first batch that was already waiting and still

@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/gantry/gantry/actors"
 	"github.com/gantry/gantry/broker"
@@ -22,10 +18,11 @@ const (
 	// firstAnswerWait is how long Start waits to hear of a refusal.
 	firstAnswerWait  = 5 * time.Second
 	subscribeTimeout = 15 * time.Second
+	refusalRepeat    = 5 * time.Second
 	subscribeRepeat  = 500 * time.Millisecond
 )
 
-// Start opens the broker and begins to work. It returns an error for what only
+// Start opens the ledger and the broker, and begins to work. It returns an error for what only
 // a person can mend, such as a missing topic. A broker that is down is waited
 // for in the background, while [Engine.Ready] gives the reason. The engine
 // outlives ctx.
@@ -35,11 +32,11 @@ func (e *Engine) Start(ctx context.Context) error {
 	if e.currentPhase() != built {
 		return errors.New("an engine starts only once; make another with engine.New")
 	}
-	if closer, ok := e.handler.(io.Closer); ok && e.options.Handler == nil {
-		e.closers = append(e.closers, closer.Close)
-	}
 	e.Subscribe(newEventLog(e.logger).write)
 
+	if err := e.openLedger(ctx); err != nil {
+		return errors.Join(err, e.close())
+	}
 	opened, err := e.openBroker()
 	if err != nil {
 		return errors.Join(err, e.close())
@@ -47,6 +44,8 @@ func (e *Engine) Start(ctx context.Context) error {
 	e.mu.Lock()
 	e.phase, e.broker, e.trouble = connecting, opened, errors.New("waiting for the broker")
 	e.mu.Unlock()
+
+	close(e.opened)
 
 	var connectCtx context.Context
 	connectCtx, e.endConnecting = context.WithCancel(context.WithoutCancel(ctx))
@@ -78,9 +77,6 @@ func (e *Engine) openBroker() (opened broker.Broker, err error) {
 	case e.settings.Broker != nil:
 		opened, err = rocketmq.New(*e.settings.Broker, e.logger)
 	default:
-		if err := e.lockDataDir(); err != nil {
-			return nil, err
-		}
 		opened, err = embedded.Open(filepath.Join(e.settings.DataDir, "broker.db"))
 	}
 	if err != nil {
@@ -90,23 +86,6 @@ func (e *Engine) openBroker() (opened broker.Broker, err error) {
 	return opened, nil
 }
 
-func (e *Engine) lockDataDir() error {
-	dir := e.settings.DataDir
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("cannot make the data folder; set data_dir to a place that can be written: %w", err)
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return fmt.Errorf("cannot lock the data folder; set data_dir to a place that can be written: %w", err)
-	}
-	if !locked {
-		return fmt.Errorf("the data folder %s is in use by another engine; stop that one, or give this one its own data_dir", dir)
-	}
-	e.closers = append(e.closers, lock.Unlock)
-	return nil
-}
-
 // connect subscribes every lane before any fetches, so that a bulk lane cannot
 // get ahead of an urgent one. It sends the first try's result to answered.
 func (e *Engine) connect(ctx context.Context, answered chan<- error) {
@@ -114,30 +93,36 @@ func (e *Engine) connect(ctx context.Context, answered chan<- error) {
 	for _, lane := range e.settings.Lanes {
 		subscriptions = append(subscriptions, broker.Subscription{Topic: lane.Topic, Group: lane.Group, Tag: lane.Filter.Tag, SQL: lane.Filter.SQL})
 	}
+	var last string
 	for first := true; ; first = false {
 		err := e.subscribe(ctx, subscriptions)
-		refused := errors.Is(err, broker.ErrRefused)
-		if refused {
-			e.fail(err)
-			if !first {
-				e.logger.Error("the broker refused", slog.Any("error", err))
+		if err == nil || ctx.Err() != nil {
+			if first {
+				answered <- err
 			}
-		} else if err != nil {
-			e.mu.Lock()
-			e.trouble = fmt.Errorf("waiting for the broker: %w", err)
-			e.mu.Unlock()
-		}
-		if first {
-			answered <- err
-		}
-		if err == nil || refused || ctx.Err() != nil {
 			return
 		}
-		if first {
+		e.mu.Lock()
+		e.trouble = fmt.Errorf("waiting for the broker: %w", err)
+		e.mu.Unlock()
+
+		// A host that does not stop on Failed goes on once the cause is mended.
+		refused, pause := errors.Is(err, broker.ErrRefused), subscribeRepeat
+		if refused {
+			e.fail(err)
+			pause = refusalRepeat
+		}
+		switch {
+		case refused && !first && err.Error() != last:
+			e.logger.Error("the broker refused", slog.Any("error", err))
+		case !refused && first:
 			e.logger.Warn("waiting for the broker", slog.Any("error", err))
 		}
+		if last = err.Error(); first {
+			answered <- err
+		}
 		select {
-		case <-time.After(subscribeRepeat):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
@@ -156,14 +141,18 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 	if e.phase != connecting {
 		return nil
 	}
-	e.phase, e.trouble = working, nil
-	e.actors = actors.Start(actors.Options{
-		Settings: e.settings, Consumers: consumers, Handler: e.handler, Publish: e.events.publish,
+	group, err := actors.Start(actors.Options{
+		Settings: e.settings, Consumers: consumers, Handler: e.handler, Ledger: e.ledger,
+		Publish: e.publish, Ended: e.awaited.wake,
 		Fail: func(err error) {
 			e.logger.Error("the engine has failed", slog.Any("error", err))
 			e.fail(err)
 		},
 	})
+	if err != nil {
+		return err
+	}
+	e.phase, e.actors, e.trouble = working, group, nil
 	e.logger.Info("engine started", "lanes", len(e.settings.Lanes), "slots", e.settings.Slots)
 	return nil
 }
