@@ -94,6 +94,7 @@ func Start(options Options) (*Group, error) {
 	g.parser = &parser{
 		handler: options.Handler,
 		runs:    make([]*run, settings.Slots),
+		hands:   make([]chan *run, settings.Slots),
 		scheduler: schedule.New[*messages.Work](schedule.Settings{
 			Lanes: len(settings.Lanes), Slots: settings.Slots, Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(),
 		}),

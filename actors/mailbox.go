@@ -24,9 +24,10 @@ type gate interface {
 // The stock priority mailbox cannot do this: it empties as fast as the actor
 // answers, so that nothing is left in it to put in order.
 type mailbox struct {
-	gate       gate
-	invoker    actor.MessageInvoker
-	dispatcher actor.Dispatcher
+	gate    gate
+	invoker actor.MessageInvoker
+	// wake has room for the one signal that scheduled allows.
+	wake chan struct{}
 	// abandon is told of a message that has made the actor panic twice.
 	abandon func(message messages.Message, cause error)
 
@@ -51,11 +52,25 @@ type mailbox struct {
 
 var flush = &messages.Flush{}
 
-func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, dispatcher actor.Dispatcher) {
-	m.invoker, m.dispatcher = invoker, dispatcher
+func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, _ actor.Dispatcher) {
+	m.invoker = invoker
 }
 
 func (m *mailbox) Start() {}
+
+// serve is the actor's goroutine. The stock dispatcher starts a new one for each
+// turn, whose stack then has to grow: a fifth of a quick job's cost.
+func (m *mailbox) serve(stopped <-chan struct{}) {
+	for {
+		<-m.wake
+		m.run()
+		select {
+		case <-stopped:
+			return
+		default:
+		}
+	}
+}
 
 func (m *mailbox) PostUserMessage(message any) {
 	if ours, ok := message.(messages.Message); ok {
@@ -89,7 +104,7 @@ func (m *mailbox) scheduleAndUnlock() {
 	m.scheduled = true
 	m.mu.Unlock()
 	if idle {
-		m.dispatcher.Schedule(m.run)
+		m.wake <- struct{}{}
 	}
 }
 

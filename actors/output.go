@@ -55,7 +55,7 @@ func (r *run) Checkpoint(ctx context.Context, state []byte) error {
 	// If the ledger cannot take the checkpoint, the job steps aside with it in memory.
 	reason := r.persist(lifecycle.Persist{Output: chunk, Checkpoint: state, Progress: r.currentProgress()})
 	if r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
+		return context.Cause(&r.ctx)
 	}
 	if reason == nil {
 		reply := make(chan error, 1)

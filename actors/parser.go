@@ -28,11 +28,13 @@ type parser struct {
 
 	runs     []*run
 	starting []*run
-	lastRun  uint64
-	steps    []messages.Step
-	probing  bool
-	halted   bool
-	drained  chan<- struct{}
+	// hands pass runs to the goroutine of each slot that has been used.
+	hands   []chan *run
+	lastRun uint64
+	steps   []messages.Step
+	probing bool
+	halted  bool
+	drained chan<- struct{}
 }
 
 // admit makes the scheduler's lanes part of the parser's mailbox.
@@ -222,7 +224,7 @@ func (p *parser) watch(now time.Time) {
 	p.opened(p.scheduler.Tick(now))
 	for slot, run := range p.runs {
 		if run != nil && run.becameStuck(now) {
-			p.note(gantry.Event{Kind: gantry.JobStuck, Lane: run.job.Lane, JobID: run.job.ID, State: gantry.StateRunning, Slot: slot + 1, Error: context.Cause(run.ctx).Error()})
+			p.note(gantry.Event{Kind: gantry.JobStuck, Lane: run.lane, JobID: run.jobID, State: gantry.StateRunning, Slot: slot + 1, Error: context.Cause(&run.ctx).Error()})
 		}
 	}
 	if p.remote == nil || p.probing || p.halted || p.scheduler.Closed() == 0 {
@@ -256,7 +258,7 @@ func (p *parser) flush(now time.Time) {
 	if len(p.steps) > 0 || halting {
 		p.halted = p.halted || halting
 		p.group.supervisor.send(&messages.Report{Steps: p.steps, SlotsInUse: p.slotsInUse(), Halted: halting})
-		p.steps = nil
+		p.steps = make([]messages.Step, 0, min(len(p.steps), 256))
 	}
 	if p.drained != nil && p.scheduler.Running() == 0 {
 		close(p.drained)
@@ -266,10 +268,10 @@ func (p *parser) flush(now time.Time) {
 	if p.scheduler.Running()+p.scheduler.Closed() > 0 {
 		p.wakeAt(now.Add(watchInterval))
 	}
-	// Last, since Go runs the newest goroutine first: a job then starts without
+	// Last, since Go runs the goroutine that it woke last first: a job then starts without
 	// waiting for the supervisor's turn, or for another core to wake.
 	for _, run := range p.starting {
-		go run.execute(p.handler)
+		p.hand(run)
 	}
 	clear(p.starting)
 	p.starting = p.starting[:0]

@@ -37,6 +37,7 @@ func (p *process) spawn(group *Group, name string, receive func(messages.Message
 	if p.mailbox.abandon == nil {
 		p.mailbox.abandon = p.giveUp
 	}
+	p.mailbox.wake = make(chan struct{}, 1)
 	markStopped := sync.OnceFunc(func() { close(p.stopped) })
 	props := actor.PropsFromFunc(func(ctx actor.Context) {
 		switch message := ctx.Message().(type) {
@@ -56,6 +57,7 @@ func (p *process) spawn(group *Group, name string, receive func(messages.Message
 		}
 	}, actor.WithMailbox(func() actor.Mailbox { return &p.mailbox }))
 	p.pid = actor.NewRootContext(group.system, nil).WithGuardian(p).Spawn(props)
+	group.background.Go(func() { p.mailbox.serve(p.stopped) })
 }
 
 func (p *process) send(message messages.Message) { p.group.system.Root.Send(p.pid, message) }

@@ -53,7 +53,7 @@ func (g *Group) Progress() map[string]gantry.Progress {
 				continue
 			}
 			if progress := run.currentProgress(); progress != (gantry.Progress{}) {
-				reported[run.job.ID] = progress
+				reported[run.jobID] = progress
 			}
 		}
 	})

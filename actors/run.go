@@ -25,10 +25,10 @@ type run struct {
 	id      messages.RunID
 	job     gantry.Job
 	started time.Time
-	ctx     context.Context //nolint:containedctx // It is the run's own lifetime.
-	cancel  context.CancelCauseFunc
-	// release frees the timer of the time-out.
-	release context.CancelFunc
+	// lane and jobID repeat the job's, which its handler may change.
+	lane, jobID string
+	ctx         runContext
+	cancel      context.CancelCauseFunc
 
 	// Only the parser touches these two.
 	cancelledAt time.Time
@@ -51,6 +51,23 @@ type run struct {
 	pending ledger.Chunk
 }
 
+// runContext has a deadline and can be cancelled with a cause, at half the cost
+// of stacking the standard library's two contexts.
+type runContext struct {
+	context.Context //nolint:containedctx // It is a context itself.
+	deadline        time.Time
+}
+
+func (c *runContext) Deadline() (time.Time, bool) { return c.deadline, true }
+
+func (c *runContext) Err() error {
+	err := c.Context.Err()
+	if err != nil && errors.Is(context.Cause(c.Context), gantry.ErrTimeout) {
+		return context.DeadlineExceeded
+	}
+	return err
+}
+
 func newRun(p *parser, id messages.RunID, job messages.Job) *run {
 	message := job.Work.Message
 	r := &run{parser: p, id: id, started: time.Now(), seq: job.Seq, wary: job.Work.Wary, resume: job.Work.Resume}
@@ -59,21 +76,22 @@ func newRun(p *parser, id messages.RunID, job messages.Job) *run {
 		ID: message.ID, Lane: p.group.settings.Lanes[job.Lane].Name, Topic: message.Topic, Attempt: job.Work.Attempt, Replay: job.Work.Replay,
 		Born: message.Born, Tag: message.Tag, Keys: message.Keys, Properties: message.Properties, Body: message.Body, Run: r,
 	}
-	var cancellable context.Context
-	cancellable, r.cancel = context.WithCancelCause(context.Background())
-	r.ctx, r.release = context.WithDeadlineCause(cancellable, r.started.Add(p.group.settings.Worker.Timeout), gantry.ErrTimeout)
+	r.lane, r.jobID = r.job.Lane, r.job.ID
+	r.ctx.Context, r.cancel = context.WithCancelCause(context.Background())
+	r.ctx.deadline = r.started.Add(p.group.settings.Worker.Timeout)
 	return r
 }
 
 func (r *run) execute(handler gantry.Handler) {
 	returned := &messages.Returned{Run: r.id, Error: errExited.Error()}
 	returned.Ending.Outcome = gantry.OutcomeRetry
+	timeout := time.AfterFunc(time.Until(r.ctx.deadline), func() { r.cancel(gantry.ErrTimeout) })
 	// Deferred, so that neither a panic nor runtime.Goexit costs the slot.
 	defer func() {
 		if reason := recover(); reason != nil {
 			returned.Ending.Outcome, returned.Error = gantry.OutcomeRetry, describePanic(reason).Error()
 		}
-		r.release()
+		timeout.Stop()
 		r.cancel(errRunOver)
 		r.collect(returned)
 		returned.At = time.Now()
@@ -84,9 +102,7 @@ func (r *run) execute(handler gantry.Handler) {
 		returned.Ending.Interrupted = true
 		return
 	}
-	// A copy, so that a snapshot can read the original while the handler runs.
-	job := r.job
-	r.interpret(handler.Handle(r.ctx, &job), returned)
+	r.interpret(handler.Handle(&r.ctx, &r.job), returned)
 }
 
 // recordStart waits for what the next engine must know if this one dies in the job.
@@ -121,7 +137,7 @@ func (r *run) interpret(err error, returned *messages.Returned) {
 		return
 	}
 
-	cause := context.Cause(r.ctx)
+	cause := context.Cause(&r.ctx)
 	if errors.Is(cause, gantry.ErrTimeout) {
 		if !errors.Is(err, cause) {
 			returned.Error = fmt.Sprintf("%v: %v", cause, err)

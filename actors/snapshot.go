@@ -139,7 +139,7 @@ func (p *parser) slotStatus(slot int) SlotStatus {
 		status.State = SlotUnknown
 	}
 	if run := p.runs[slot]; run != nil {
-		status.State, status.Lane, status.JobID, status.Since = SlotRunning, run.job.Lane, run.job.ID, run.started
+		status.State, status.Lane, status.JobID, status.Since = SlotRunning, run.lane, run.jobID, run.started
 		if run.stuck {
 			status.State = SlotStuck
 		}

@@ -64,6 +64,7 @@ func (g *Group) Stop(drain context.Context, plan StopPlan) error {
 	for _, p := range g.processes() {
 		p.stop()
 	}
+	g.parser.dismissHands()
 	g.endCalling()
 	g.background.Wait()
 	g.system.Shutdown()

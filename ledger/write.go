@@ -88,19 +88,33 @@ func (l *Ledger) writeRecord(tx *sqlite.Tx, c *Change) error {
 		l.laneIDs[c.Lane], string(c.State), nullText(c.Joined), c.Sent.UnixMicro(), wake, nullTime(c.Attend), nullTime(c.Ended),
 		flag(c.HasOutput), c.Error, string(detail), c.Checkpoint, c.Seq,
 	}
-	if !c.New {
-		result, err := tx.Exec(`UPDATE jobs SET lane = ?, state = ?, joined = ?, sent_at = ?, wake_at = ?, attend_at = ?, ended_at = ?,
-			has_output = ?, error = ?, detail = ?, checkpoint = ? WHERE seq = ?`, values...)
-		if err != nil {
+	// A new handle or checkpoint leaves the job where it is, and so most indexes alone.
+	if !c.New && wake.Valid {
+		done, err := updated(tx.Exec(`UPDATE jobs SET attend_at = ?, error = ?, detail = ?, checkpoint = ?
+			WHERE seq = ? AND lane = ? AND state = ? AND wake_at = ? AND has_output = ?`,
+			nullTime(c.Attend), c.Error, string(detail), c.Checkpoint, c.Seq, l.laneIDs[c.Lane], string(c.State), wake, flag(c.HasOutput)))
+		if err != nil || done {
 			return err
 		}
-		if updated, err := result.RowsAffected(); err != nil || updated > 0 {
+	}
+	if !c.New {
+		done, err := updated(tx.Exec(`UPDATE jobs SET lane = ?, state = ?, joined = ?, sent_at = ?, wake_at = ?, attend_at = ?, ended_at = ?,
+			has_output = ?, error = ?, detail = ?, checkpoint = ? WHERE seq = ?`, values...))
+		if err != nil || done {
 			return err
 		}
 	}
 	_, err = tx.Exec(`INSERT INTO jobs (lane, state, joined, sent_at, wake_at, attend_at, ended_at, has_output, error, detail, checkpoint,
 		seq, id, origin, job_key) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(values, c.ID, l.laneIDs[c.Origin], nullText(c.Key))...)
 	return err
+}
+
+func updated(result sql.Result, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
 }
 
 func writeMessage(tx *sqlite.Tx, c *Change) error {
