@@ -43,7 +43,8 @@ test-all: test test-rocketmq ## Run test and test-rocketmq
 
 test-rocketmq: jars ## Test on real RocketMQ (Linux; .ci/run lists what it needs); FLAVOURS and PACKAGES narrow it
 	@go list -deps -test -tags rocketmq ./... >/dev/null
-	@status=0; for flavour in $(FLAVOURS); do \
+	@# No JVM here lives long enough to gain from the optimising compiler, which slows each start.
+	@export JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1; status=0; for flavour in $(FLAVOURS); do \
 		IFS=/ read -r RMQ_VERSION RMQ_MODE RMQ_BROKERS <<<"$$flavour"; export RMQ_VERSION RMQ_MODE RMQ_BROKERS; \
 		echo "RocketMQ $$RMQ_VERSION, $$RMQ_MODE mode, brokers: $$RMQ_BROKERS"; \
 		$(choose_network); \

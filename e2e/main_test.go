@@ -33,10 +33,6 @@ func TestMain(m *testing.M) {
 	// The tests mostly wait for leases, so the number of cores is no useful limit.
 	err := flag.Set("test.parallel", "64")
 	if err == nil {
-		// No JVM here lives long enough to gain from the optimising compiler, which slows each start.
-		err = os.Setenv("JAVA_TOOL_OPTIONS", os.Getenv("JAVA_TOOL_OPTIONS")+" -XX:TieredStopAtLevel=1")
-	}
-	if err == nil {
 		buildDir, err = os.MkdirTemp("", "gantry-e2e-")
 	}
 	if err != nil {
