@@ -15,7 +15,7 @@ const (
 	// callTimeout leaves time to repeat a renewal within the shortest lease.
 	callTimeout = 5 * time.Second
 	// maxCalls bounds a lane's calls under way that concern one message each.
-	maxCalls    = 32
+	maxCalls    = 256
 	maxAckCalls = 4
 	// A second acknowledgement call starts early only for a pile of fullAckPile.
 	fullAckPile = 64

@@ -43,6 +43,11 @@ func measureParked(ctx context.Context, l *lab) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
+	limit, err := l.brokerParkingLimit(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	rows = append(rows, limit)
 	for _, c := range []struct {
 		label string
 		task  assignment
@@ -80,10 +85,13 @@ func (l *lab) park(ctx context.Context, task assignment) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
+	consumer.stop()
+	used := consumer.command.ProcessState
 	return []row{
 		{
 			subject: fmt.Sprintf("Gantry, parking %d jobs", l.parked), median: fmt.Sprintf("%.0f jobs/s", rate), spread: "one run",
-			target: verdict(fmt.Sprintf("%d jobs/s", parkingTarget), rate >= parkingTarget),
+			cpuPerJob: short((used.UserTime() + used.SystemTime()) / time.Duration(l.parked)),
+			target:    verdict(fmt.Sprintf("%d jobs/s", parkingTarget), rate >= parkingTarget),
 		},
 		{
 			subject: "Gantry, peak resident memory", median: fmt.Sprintf("%.0f MB", peak), spread: "one run",
