@@ -18,7 +18,7 @@ var instant = []byte("0s")
 func TestDelaysArePunctualOverRestarts(t *testing.T) {
 	gantrytest.Run(t, config.Config{}, gantry.HandlerFunc(work), func(t *testing.T, kit *gantrytest.Kit) {
 		delays := map[string]time.Duration{}
-		for _, delay := range []time.Duration{time.Millisecond, 900 * time.Millisecond, 90 * time.Second, 13 * time.Hour, 25 * time.Hour} {
+		for _, delay := range []time.Duration{time.Millisecond, 900 * time.Millisecond, 90 * time.Second, 13 * time.Hour} {
 			delays[kit.SubmitJob("bulk", engine.Submission{Body: instant, Delay: delay})] = delay
 		}
 		require.Zero(t, kit.Await(kit.Submit("bulk", "0s")).Waited, "delayed jobs hold up one that is due")

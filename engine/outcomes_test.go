@@ -73,7 +73,7 @@ func TestSnoozeSpendsNoAttempt(t *testing.T) {
 	var runs atomic.Int32
 	handler := gantry.HandlerFunc(func(context.Context, *gantry.Job) error {
 		if runs.Add(1) <= 6 {
-			return gantry.Snooze(time.Hour)
+			return gantry.Snooze(10 * time.Minute)
 		}
 		return nil
 	})
@@ -81,7 +81,7 @@ func TestSnoozeSpendsNoAttempt(t *testing.T) {
 		job := kit.Await(kit.Submit("bulk", "x"))
 		require.Equal(t, gantry.StateDone, job.State)
 		require.Equal(t, 1, job.Attempts)
-		require.Equal(t, 6*time.Hour, job.Starts[6].Sub(job.Starts[0]))
+		require.Equal(t, time.Hour, job.Starts[6].Sub(job.Starts[0]))
 		require.Zero(t, count(job.Events, gantry.JobJoined), "the lease lapsed")
 	})
 }
