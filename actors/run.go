@@ -51,8 +51,8 @@ type run struct {
 	pending ledger.Chunk
 }
 
-// runContext has a deadline and can be cancelled with a cause, at half the cost
-// of stacking the standard library's two contexts.
+// runContext has a deadline and can be cancelled with a cause, without the cost
+// of stacking two of the standard library's contexts for each job.
 type runContext struct {
 	context.Context //nolint:containedctx // It is a context itself.
 	deadline        time.Time

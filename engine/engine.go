@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -212,12 +213,17 @@ func (e *Engine) inspect(read func(*lifecycle.Machine)) {
 	}
 }
 
+// laneIndex returns -1 for a name that no lane has.
+func (e *Engine) laneIndex(name string) int {
+	return slices.IndexFunc(e.settings.Lanes, func(lane config.Lane) bool { return lane.Name == name })
+}
+
 func (e *Engine) lane(name string) (int, error) {
+	if index := e.laneIndex(name); index >= 0 {
+		return index, nil
+	}
 	names := make([]string, len(e.settings.Lanes))
 	for i, lane := range e.settings.Lanes {
-		if lane.Name == name {
-			return i, nil
-		}
 		names[i] = lane.Name
 	}
 	return 0, fmt.Errorf("%w: %q; the lanes are %q", ErrUnknownLane, name, names)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/gantry/gantry"
-	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/ledger"
 )
@@ -16,7 +15,7 @@ const anyLane = -1
 // splitID takes ID@LANE apart.
 func (e *Engine) splitID(name string) (id string, lane int) {
 	id, laneName, _ := strings.Cut(name, "@")
-	if lane = slices.IndexFunc(e.settings.Lanes, func(l config.Lane) bool { return l.Name == laneName }); lane < 0 {
+	if lane = e.laneIndex(laneName); lane < 0 {
 		return name, anyLane
 	}
 	return id, lane
