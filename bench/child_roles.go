@@ -32,6 +32,8 @@ type assignment struct {
 	Endpoint string
 	DataDir  string
 	Lanes    []broker.Subscription
+	// Profile names a file for the child's CPU profile.
+	Profile string
 	// Endless makes each job run until the process is killed.
 	Endless bool
 }
@@ -65,6 +67,13 @@ func serveAsChild(encoded string) error {
 	var task assignment
 	if err := json.Unmarshal([]byte(encoded), &task); err != nil {
 		return err
+	}
+	if task.Profile != "" {
+		stop, err := startProfile(task.Profile)
+		if err != nil {
+			return err
+		}
+		defer stop()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {

@@ -64,6 +64,9 @@ func measureParked(ctx context.Context, l *lab) ([]row, error) {
 func (l *lab) park(ctx context.Context, task assignment) ([]row, error) {
 	ctx, cancel := context.WithTimeout(ctx, parkingLimit)
 	defer cancel()
+	if l.profile != "" {
+		task.Profile = l.profile + ".parking"
+	}
 	consumer, err := launch(ctx, task)
 	if err != nil {
 		return nil, err
