@@ -135,12 +135,12 @@ linters:
           list-mode: lax
           files: ["${config-path}/actors/**", "!$test"]
           deny: *later-layers
-          allow: [*config, *broker-interface, *ledger, *terms, *lease, *lifecycle, *schedule, github.com/gantry/gantry/messages]
+          allow: [*config, *broker-interface, *ledger, *terms, *lease, *lifecycle, *schedule, &steer github.com/gantry/gantry/internal/steer, github.com/gantry/gantry/messages]
         worker:
           list-mode: lax
           files: ["${config-path}/worker/**", "!$test"]
           deny: *later-layers
-          allow: [*config, *template, *broker-interface, github.com/gantry/gantry/worker]
+          allow: [*config, *template, *steer, *broker-interface, github.com/gantry/gantry/worker]
         engine:
           list-mode: lax
           files: ["${config-path}/engine/**", "!$test"]

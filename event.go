@@ -7,19 +7,21 @@ type State string
 
 // The states of a job.
 const (
-	StateDelayed   State = "delayed"
-	StateQueued    State = "queued"
-	StateRunning   State = "running"
-	StateRetrying  State = "retrying"
-	StateDone      State = "done"
-	StateDead      State = "dead"
-	StateCancelled State = "cancelled"
-	StateExpired   State = "expired"
+	StateDelayed  State = "delayed"
+	StateQueued   State = "queued"
+	StateRunning  State = "running"
+	StateRetrying State = "retrying"
+	// StateDelivering is a job whose work is over, until worker.deliver has reported that.
+	StateDelivering State = "delivering"
+	StateDone       State = "done"
+	StateDead       State = "dead"
+	StateCancelled  State = "cancelled"
+	StateExpired    State = "expired"
 )
 
 // States lists every state.
 func States() []State {
-	return []State{StateDelayed, StateQueued, StateRunning, StateRetrying, StateDone, StateDead, StateCancelled, StateExpired}
+	return []State{StateDelayed, StateQueued, StateRunning, StateRetrying, StateDelivering, StateDone, StateDead, StateCancelled, StateExpired}
 }
 
 // Ended reports whether a job in this state will not run again by itself.
@@ -32,24 +34,28 @@ type EventKind string
 
 // Events about one job.
 const (
-	JobReceived  EventKind = "received"
-	JobJoined    EventKind = "joined" // a second delivery of a known message
-	JobStarted   EventKind = "started"
-	JobPreempted EventKind = "preempted" // it stepped aside, for an urgent job or a stop
-	JobPostponed EventKind = "postponed" // the worker was unwell
-	JobSnoozed   EventKind = "snoozed"
-	JobRetrying  EventKind = "retrying"
-	JobStuck     EventKind = "stuck" // its handler ignores a cancelled context
-	JobDone      EventKind = "done"
-	JobDead      EventKind = "dead"
-	JobCancelled EventKind = "cancelled"
-	JobExpired   EventKind = "expired"
-	JobFollowing EventKind = "following" // it waits for the job that has its key
-	JobRecovered EventKind = "recovered" // it was running when the engine died
-	JobReplayed  EventKind = "replayed"
-	JobPromoted  EventKind = "promoted"
-	LeaseLapsed  EventKind = "lease_lapsed"
-	LeaseTrouble EventKind = "lease_trouble" // a broker call failed and will be repeated
+	JobReceived    EventKind = "received"
+	JobJoined      EventKind = "joined" // a second delivery of a known message
+	JobStarted     EventKind = "started"
+	JobPreempted   EventKind = "preempted" // it stepped aside, for an urgent job or a stop
+	JobPostponed   EventKind = "postponed" // the worker was unwell
+	JobSnoozed     EventKind = "snoozed"
+	JobRetrying    EventKind = "retrying"
+	JobStuck       EventKind = "stuck" // its handler ignores a cancelled context
+	JobDone        EventKind = "done"
+	JobDead        EventKind = "dead"
+	JobCancelled   EventKind = "cancelled"
+	JobExpired     EventKind = "expired"
+	JobFollowing   EventKind = "following" // it waits for the job that has its key
+	JobRecovered   EventKind = "recovered" // it was running when the engine died
+	JobReplayed    EventKind = "replayed"
+	JobPromoted    EventKind = "promoted"
+	JobFrozen      EventKind = "frozen"
+	JobThawed      EventKind = "thawed"
+	JobDelivered   EventKind = "delivered"
+	JobUndelivered EventKind = "undelivered" // a delivery failed; it is repeated at Due, if that is set
+	LeaseLapsed    EventKind = "lease_lapsed"
+	LeaseTrouble   EventKind = "lease_trouble" // a broker call failed and will be repeated
 )
 
 // Events about the engine.
@@ -79,6 +85,8 @@ type Event struct {
 	Attempt int   `json:"attempt,omitempty"`
 	// Slot counts from 1.
 	Slot int `json:"slot,omitempty"`
+	// Target is the entry of worker.targets that the event concerns.
+	Target string `json:"target,omitempty"`
 	// Took is the length of the run that this event ends.
 	Took time.Duration `json:"took_ns,omitempty"`
 	// Due is when a waiting job may run again.

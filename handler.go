@@ -28,8 +28,9 @@ func (f HandlerFunc) Handle(ctx context.Context, job *Job) error { return f(ctx,
 type Remote interface {
 	Handler
 	// Idle reports whether the worker is known to be doing nothing. The engine
-	// asks while a slot is closed, and opens the slot on true.
-	Idle(ctx context.Context) bool
+	// asks while a slot is closed, and opens the slot on true. The target is as
+	// in [Job.Target].
+	Idle(ctx context.Context, target string) bool
 }
 
 // JSON makes a [Handler] that decodes each body into a T. A body that does not

@@ -45,6 +45,8 @@ type Job struct {
 	Keys       []string
 	Properties map[string]string
 	Body       []byte
+	// Target is the entry of worker.targets whose slot the job has, if any are set.
+	Target string
 
 	// Run ties the job to its engine, which sets it. A Job made by hand has
 	// none: it resumes nothing, and its checkpoints and result are dropped.

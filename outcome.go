@@ -33,6 +33,10 @@ var (
 // a setting, such as a wrong key or URL. The engine logs it as an alarm.
 var ErrMisconfigured = errors.New("the worker's settings look wrong")
 
+// ErrInput marks an error as the job's own, such as a file that cannot be
+// fetched. It spends an attempt, and never counts towards opening the breaker.
+var ErrInput = errors.New("the job's input cannot be had")
+
 // Fail dead-letters the job now, whatever attempts it has left.
 func Fail(err error) error { return &outcomeError{outcome: OutcomeFail, cause: err} }
 

@@ -7,6 +7,7 @@ package actors
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/internal/schedule"
+	"github.com/gantry/gantry/internal/steer"
 	"github.com/gantry/gantry/internal/terms"
 	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
@@ -31,7 +33,11 @@ type Options struct {
 	// Consumers has one entry per lane.
 	Consumers []broker.Consumer
 	Handler   gantry.Handler
-	Ledger    Ledger
+	// Deliver reports a job's end, if the settings ask for that.
+	Deliver func(context.Context, *steer.End) error
+	Ledger  Ledger
+	// Left is what the last engine has left in the ledger.
+	Left ledger.Start
 	// Ended is told the ids of jobs that have ended. It must neither block nor
 	// keep the slice.
 	Ended func([]string)
@@ -46,16 +52,18 @@ type Options struct {
 
 // Ledger is what the actors need of a [ledger.Ledger].
 type Ledger interface {
-	Start() (ledger.Start, error)
 	Write(ctx context.Context, commit *ledger.Commit) error
 	Read(query *ledger.Query) (*ledger.Found, error)
+	Output(record *ledger.Record) (*io.SectionReader, error)
 	MayHave(id string) bool
 	LowOnSpace() bool
 }
 
 // Group is the actors of one engine, in an actor system of their own.
 type Group struct {
-	settings  config.Config
+	settings config.Config
+	// builtIn is true if the settings describe the handler.
+	builtIn   bool
 	publish   func([]gantry.Event)
 	fail      func(error)
 	intercept func(actor string, message messages.Message)
@@ -66,46 +74,46 @@ type Group struct {
 	supervisor *supervisor
 
 	// background tracks every goroutine but the handlers', which may be stuck.
-	background             sync.WaitGroup
-	polling, calling       context.Context //nolint:containedctx // They are the lifetimes of polls and of other calls.
-	endPolling, endCalling context.CancelFunc
+	background                            sync.WaitGroup
+	polling, delivering, calling          context.Context //nolint:containedctx // They are the lifetimes of those calls.
+	endPolling, endDelivering, endCalling context.CancelFunc
 }
 
 // Start starts the actors, which begin to fetch at once.
 func Start(options Options) (*Group, error) {
-	settings := options.Settings
-	left, err := options.Ledger.Start()
-	if err != nil {
-		return nil, err
-	}
+	settings, left := options.Settings, options.Left
 	readers := make([]*terms.Reader, len(settings.Lanes))
 	for i, lane := range settings.Lanes {
+		var err error
 		if readers[i], err = terms.NewReader(lane, settings.Timezone); err != nil {
 			return nil, err
 		}
 	}
 
-	g := &Group{settings: settings, publish: options.Publish, fail: options.Fail, intercept: options.intercept}
+	g := &Group{settings: settings, builtIn: settings.Worker.Described(), publish: options.Publish, fail: options.Fail, intercept: options.intercept}
 	g.polling, g.endPolling = context.WithCancel(context.Background())
+	g.delivering, g.endDelivering = context.WithCancel(context.Background())
 	g.calling, g.endCalling = context.WithCancel(context.Background())
 	// All that protoactor would log is in our own events, with more detail.
 	g.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
 
 	g.parser = &parser{
 		handler: options.Handler,
-		runs:    make([]*run, settings.Slots),
-		hands:   make([]chan *run, settings.Slots),
+		runs:    make([]*run, settings.AllSlots()),
+		probing: make([]bool, len(settings.Worker.TargetNames())),
 		scheduler: schedule.New[*messages.Work](schedule.Settings{
-			Lanes: len(settings.Lanes), Slots: settings.Slots, Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(),
+			Lanes: len(settings.Lanes), Targets: len(settings.Worker.Targets), Slots: settings.Slots,
+			Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(),
 		}),
 	}
 	g.parser.mailbox.gate, g.parser.mailbox.abandon = g.parser, g.parser.abandon
 	g.parser.remote, _ = options.Handler.(gantry.Remote)
+	g.parser.group = g
 	g.parser.closeSlots(left.SlotsInUse)
 	g.parser.spawn(g, "parser", g.parser.receive)
 
 	g.supervisor = &supervisor{
-		ledger: options.Ledger, ended: options.Ended, gate: messages.Gate{Holding: make([]bool, len(settings.Lanes))},
+		ledger: options.Ledger, ended: options.Ended, deliver: options.Deliver, gate: messages.Gate{Holding: make([]bool, len(settings.Lanes))},
 		machine: lifecycle.New(wallClock(), lifecycle.Options{
 			Settings: settings, Start: left, MayHave: options.Ledger.MayHave,
 			Seed: rand.Uint64(), //nolint:gosec // It seeds jitter.

@@ -1,13 +1,15 @@
 package actors
 
-// hand gives a run to its slot's goroutine, which is kept for the sake of its stack.
+// hand gives a run to a goroutine, which is kept afterwards for the sake of its stack.
 func (p *parser) hand(next *run) {
-	slot := next.id.Slot
-	if p.hands[slot] == nil {
-		p.hands[slot] = make(chan *run, 1)
-		go p.work(p.hands[slot])
+	if last := len(p.freeHands) - 1; last >= 0 {
+		next.hand, p.freeHands = p.freeHands[last], p.freeHands[:last]
+	} else {
+		next.hand = make(chan *run, 1)
+		p.hands = append(p.hands, next.hand)
+		go p.work(next.hand)
 	}
-	p.hands[slot] <- next
+	next.hand <- next
 }
 
 func (p *parser) work(runs <-chan *run) {
@@ -27,8 +29,6 @@ func (p *parser) work(runs <-chan *run) {
 // parser must have stopped.
 func (p *parser) dismissHands() {
 	for _, runs := range p.hands {
-		if runs != nil {
-			close(runs)
-		}
+		close(runs)
 	}
 }

@@ -47,19 +47,43 @@ func (r *run) Checkpoint(ctx context.Context, state []byte) error {
 	if err := r.writable(); err != nil {
 		return err
 	}
+	// If the ledger cannot take the checkpoint, the job steps aside with it in memory.
+	unsaved := r.save(state, ledger.Task{})
+
+	r.mu.Lock()
+	reached := r.resume.OutputSize + r.progress.Done
+	advanced := reached > r.reached
+	r.reached = reached
+	r.mu.Unlock()
+	return r.stepAside(ctx, unsaved, advanced)
+}
+
+// Keep ignores a ledger that cannot be written: the task must be watched all the
+// same, and the supervisor keeps the checkpoint for its next commit.
+func (r *run) Keep(state []byte, attached bool) {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	_ = r.save(state, ledger.Task{Exists: true, Target: r.target, Watched: attached})
+}
+
+func (r *run) save(state []byte, task ledger.Task) error {
 	chunk := r.takePending()
 	r.mu.Lock()
-	r.resume = messages.Resume{Checkpoint: state, OutputSize: r.pending.Start}
+	r.resume, r.attached = messages.Resume{Checkpoint: state, OutputSize: r.pending.Start}, task.Watched
 	r.mu.Unlock()
+	return r.persist(lifecycle.Persist{Output: chunk, Checkpoint: state, Progress: r.currentProgress(), Task: task})
+}
 
-	// If the ledger cannot take the checkpoint, the job steps aside with it in memory.
-	reason := r.persist(lifecycle.Persist{Output: chunk, Checkpoint: state, Progress: r.currentProgress()})
+func (r *run) StepAside(ctx context.Context) error { return r.stepAside(ctx, nil, false) }
+
+// stepAside asks the parser, unless there is a reason already.
+func (r *run) stepAside(ctx context.Context, reason error, advanced bool) error {
 	if r.ctx.Err() != nil {
 		return context.Cause(&r.ctx)
 	}
 	if reason == nil {
 		reply := make(chan error, 1)
-		r.parser.send(&messages.AtCheckpoint{Run: r.id, Reply: reply})
+		r.parser.send(&messages.AtCheckpoint{Run: r.id, Advanced: advanced, Reply: reply})
 		reason = r.await(reply)
 	}
 	if reason == nil {
@@ -136,7 +160,10 @@ func (r *run) collect(returned *messages.Returned) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	returned.Resume, returned.Progress, returned.Tail = r.resume, r.progress, r.pending
+	returned.Ending.Attached = r.attached
 	r.broken = errRunOver
+	r.timer.Stop()
+	r.timer = nil
 }
 
 func (r *run) persist(persist lifecycle.Persist) error {

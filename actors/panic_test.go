@@ -49,8 +49,10 @@ func runWithPanics(t *testing.T, explode func(actor string, message messages.Mes
 	store, err := ledger.OpenMemory(t.Context(), settings.Lanes)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, store.Close()) }()
+	left, err := store.Start()
+	require.NoError(t, err)
 	group, err := Start(Options{
-		Ledger: store, Ended: func([]string) {},
+		Ledger: store, Left: left, Ended: func([]string) {},
 		Settings: settings, Consumers: consumers, Publish: func([]gantry.Event) {},
 		Handler: gantry.HandlerFunc(func(ctx context.Context, job *gantry.Job) error {
 			mu.Lock()

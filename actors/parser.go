@@ -1,21 +1,13 @@
 package actors
 
 import (
-	"context"
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/internal/schedule"
 	"github.com/gantry/gantry/messages"
-)
-
-const (
-	// watchInterval is how often the parser looks for stuck jobs, and asks a
-	// remote worker whether it is idle while a slot is closed.
-	watchInterval = time.Second
-	stuckAfter    = 5 * time.Second
-	probeTimeout  = 10 * time.Second
 )
 
 // parser runs jobs. Handlers get goroutines of their own, so it always answers.
@@ -26,13 +18,15 @@ type parser struct {
 	remote    gantry.Remote
 	scheduler *schedule.Scheduler[*messages.Work]
 
+	// runs is indexed as the scheduler's slots, with the frozen jobs' places.
 	runs     []*run
 	starting []*run
-	// hands pass runs to the goroutine of each slot that has been used.
-	hands   []chan *run
-	lastRun uint64
-	steps   []messages.Step
-	probing bool
+	// hands pass runs to goroutines: all that there are, and those that have none.
+	hands, freeHands []chan *run
+	lastRun          uint64
+	steps            []messages.Step
+	// probing is by target.
+	probing []bool
 	halted  bool
 	drained chan<- struct{}
 }
@@ -57,11 +51,18 @@ func (p *parser) admit(message messages.Message) bool {
 
 // release lets work out of the mailbox only against a free slot.
 func (p *parser) release() messages.Message {
-	if job, slot, ok := p.scheduler.Start(time.Now()); ok {
+	now := time.Now()
+	if move, ok := p.scheduler.Thaw(now); ok {
+		return &messages.Thaw{Move: move}
+	}
+	if job, slot, ok := p.scheduler.Start(now); ok {
 		return &messages.Start{Job: job, Slot: slot}
 	}
 	if slot, ok := p.scheduler.Cancel(); ok {
 		return &messages.Preempt{Slot: slot}
+	}
+	if move, ok := p.scheduler.Freeze(now); ok {
+		return &messages.Freeze{Move: move}
 	}
 	return nil
 }
@@ -73,8 +74,9 @@ func (p *parser) abandon(message messages.Message, cause error) {
 		p.giveUp(message, cause)
 		return
 	}
-	returned := &messages.Returned{Run: p.occupy(start).id, At: time.Now(), Resume: start.Job.Work.Resume, Error: cause.Error()}
-	returned.Ending.Outcome = gantry.OutcomeRetry
+	failed := p.occupy(start)
+	returned := &messages.Returned{Run: failed.id, At: time.Now(), Resume: start.Job.Work.Resume, Error: cause.Error()}
+	returned.Ending.Outcome, returned.Ending.Attached = gantry.OutcomeRetry, failed.attached
 	p.send(returned)
 }
 
@@ -97,9 +99,13 @@ func (p *parser) receive(message messages.Message) {
 		p.opened(opened)
 		message.Reply <- len(opened) > 0
 	case *messages.AtCheckpoint:
-		message.Reply <- p.reasonToYield(message.Run)
+		message.Reply <- p.atCheckpoint(message)
 	case *messages.Preempt:
 		p.runs[message.Slot].cancel(gantry.ErrPreempted)
+	case *messages.Freeze:
+		p.move(message.Move, message.From, gantry.JobFrozen).freeze()
+	case *messages.Thaw:
+		p.move(message.Move, message.To, gantry.JobThawed).thaw()
 	case *messages.Abort:
 		for _, run := range p.runs {
 			if run != nil {
@@ -110,9 +116,9 @@ func (p *parser) receive(message messages.Message) {
 		p.scheduler.Halt()
 		p.drained = message.Done
 	case *messages.Probed:
-		p.probing = false
+		p.probing[message.Target] = false
 		if message.Idle {
-			p.opened(p.scheduler.WorkerIdle(message.At))
+			p.opened(p.scheduler.WorkerIdle(message.Target, message.At))
 		}
 	case *messages.Tick:
 		p.watch(time.Now())
@@ -125,7 +131,23 @@ func (p *parser) find(id messages.RunID) *run {
 	if run := p.runs[id.Slot]; run != nil && run.id == id {
 		return run
 	}
+	// A job that has been frozen is elsewhere.
+	if at := slices.IndexFunc(p.runs, func(run *run) bool { return run != nil && run.id == id }); at >= 0 {
+		return p.runs[at]
+	}
 	return nil
+}
+
+// move follows the scheduler in freezing or thawing a job. It may be repeated.
+func (p *parser) move(move schedule.Move, slot int, kind gantry.EventKind) *run {
+	if move.To == len(p.runs) {
+		p.runs = append(p.runs, nil)
+	}
+	if moved := p.runs[move.From]; moved != nil {
+		p.runs[move.From], p.runs[move.To], moved.slot = nil, moved, move.To
+		p.noteOfSlot(slot, gantry.Event{Kind: kind, Lane: moved.lane, JobID: moved.jobID, State: gantry.StateRunning})
+	}
+	return p.runs[move.To]
 }
 
 func (p *parser) occupy(start *messages.Start) *run {
@@ -142,12 +164,7 @@ func (p *parser) occupy(start *messages.Start) *run {
 }
 
 // slotsInUse leaves out work that would die with the engine.
-func (p *parser) slotsInUse() int {
-	if p.remote == nil {
-		return p.scheduler.Closed()
-	}
-	return p.scheduler.Closed() + p.scheduler.Running()
-}
+func (p *parser) slotsInUse() int { return p.scheduler.MostInUse(p.remote != nil) }
 
 func (p *parser) obey(order lifecycle.Order) {
 	switch {
@@ -165,21 +182,17 @@ func (p *parser) obey(order lifecycle.Order) {
 	}
 }
 
-// closeSlots keeps clear of work that the last engine may have left at the worker.
-func (p *parser) closeSlots(count int) {
-	for _, slot := range p.scheduler.CloseSlots(time.Now(), count) {
-		p.note(gantry.Event{
-			Kind: gantry.SlotClosed, Slot: slot + 1, Due: p.scheduler.ClosedUntil(slot),
-			Error: "the worker was in use when the last engine ended",
-		})
-	}
-}
-
-func (p *parser) reasonToYield(id messages.RunID) error {
-	switch {
-	case p.find(id) == nil:
+// atCheckpoint returns the reason for the job to step aside, or nil.
+func (p *parser) atCheckpoint(at *messages.AtCheckpoint) error {
+	run := p.find(at.Run)
+	if run == nil {
 		return errRunOver
-	case !p.scheduler.Checkpoint(id.Slot):
+	}
+	if at.Advanced && p.scheduler.Advanced(time.Now(), run.slot) {
+		p.note(gantry.Event{Kind: gantry.BreakerClosed, Target: run.target})
+	}
+	switch {
+	case !p.scheduler.Checkpoint(run.slot):
 		return nil
 	case p.halted || p.drained != nil:
 		return gantry.ErrStopping
@@ -189,14 +202,17 @@ func (p *parser) reasonToYield(id messages.RunID) error {
 }
 
 func (p *parser) finish(run *run, returned *messages.Returned) {
-	slot := run.id.Slot
+	slot := run.slot
 	verdict := p.scheduler.Finish(returned.At, slot, returned.Ending)
 	p.runs[slot] = nil
+	if run.hand != nil {
+		p.freeHands = append(p.freeHands, run.hand)
+	}
 	verdict.Job.Work.Resume = returned.Resume
 	p.steps = append(p.steps, messages.Step{At: returned.At, Finished: &messages.Finished{
 		Refunds: verdict.Refunds,
 		Run: lifecycle.Run{
-			Seq: verdict.Job.Seq, Slot: slot, Outcome: verdict.Outcome, Error: returned.Error, Wait: returned.Ending.Wait,
+			Seq: verdict.Job.Seq, Slot: run.id.Slot, Attached: returned.Ending.Attached, Outcome: verdict.Outcome, Error: returned.Error, Wait: returned.Ending.Wait,
 			Requeued: verdict.Requeued, Took: returned.Took, Standing: verdict.Job.Record, Progress: returned.Progress, Tail: returned.Tail,
 		},
 	}})
@@ -207,43 +223,26 @@ func (p *parser) finish(run *run, returned *messages.Returned) {
 		}
 	}
 	if verdict.BreakerOpened {
-		p.note(gantry.Event{Kind: gantry.BreakerOpened, Error: returned.Error})
+		p.note(gantry.Event{Kind: gantry.BreakerOpened, Target: run.target, Error: returned.Error})
 	}
 	if verdict.BreakerClosed {
-		p.note(gantry.Event{Kind: gantry.BreakerClosed})
+		p.note(gantry.Event{Kind: gantry.BreakerClosed, Target: run.target})
 	}
 	if returned.Misconfigured {
-		p.note(gantry.Event{Kind: gantry.WorkerMisconfigured, Error: returned.Error})
+		p.note(gantry.Event{Kind: gantry.WorkerMisconfigured, Target: run.target, Error: returned.Error})
 	}
 	if verdict.SlotClosed {
-		p.note(gantry.Event{Kind: gantry.SlotClosed, Slot: slot + 1, Due: p.scheduler.ClosedUntil(slot), Error: returned.Error})
+		p.closed(slot, returned.Error)
 	}
 }
 
-func (p *parser) watch(now time.Time) {
-	p.opened(p.scheduler.Tick(now))
-	for slot, run := range p.runs {
-		if run != nil && run.becameStuck(now) {
-			p.note(gantry.Event{Kind: gantry.JobStuck, Lane: run.lane, JobID: run.jobID, State: gantry.StateRunning, Slot: slot + 1, Error: context.Cause(&run.ctx).Error()})
-		}
-	}
-	if p.remote == nil || p.probing || p.halted || p.scheduler.Closed() == 0 {
-		return
-	}
-	p.probing = true
-	p.group.background.Go(func() {
-		ctx, cancel := context.WithTimeout(p.group.calling, probeTimeout)
-		defer cancel()
-		probed := &messages.Probed{At: now}
-		_ = protect(func() error { probed.Idle = p.remote.Idle(ctx); return nil }) // a probe that panics has not seen an idle worker
-		p.send(probed)
-	})
+func (p *parser) targetOf(slot int) string {
+	return p.group.settings.Worker.TargetNames()[p.scheduler.TargetOf(slot)]
 }
 
-func (p *parser) opened(slots []int) {
-	for _, slot := range slots {
-		p.note(gantry.Event{Kind: gantry.SlotOpened, Slot: slot + 1})
-	}
+func (p *parser) noteOfSlot(slot int, event gantry.Event) {
+	event.Slot, event.Target = slot+1, p.targetOf(slot)
+	p.note(event)
 }
 
 // note sends an event by way of the supervisor, which keeps it in order with

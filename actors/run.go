@@ -19,18 +19,20 @@ var (
 	errExited  = errors.New("the handler ended its goroutine without returning")
 )
 
-// run is one stay of a job in a slot. It is the job's [gantry.Run].
+// run is one stay of a job in a slot. It is the job's [gantry.Run] and [steer.Run].
 type run struct {
 	parser  *parser
 	id      messages.RunID
 	job     gantry.Job
 	started time.Time
-	// lane and jobID repeat the job's, which its handler may change.
-	lane, jobID string
-	ctx         runContext
-	cancel      context.CancelCauseFunc
+	// These repeat the job's, which its handler may change.
+	lane, jobID, target string
+	ctx                 runContext
+	cancel              context.CancelCauseFunc
 
-	// Only the parser touches these two.
+	// Only the parser touches these four.
+	slot        int
+	hand        chan *run
 	cancelledAt time.Time
 	stuck       bool
 
@@ -45,6 +47,11 @@ type run struct {
 	yielding bool
 	// broken says why the output is incomplete.
 	broken error
+	// attached is true while the worker may be computing the job's task.
+	attached bool
+	// reached is how far the job was at its last checkpoint.
+	reached int64
+	clock
 
 	// writing is held by a write or a checkpoint, and guards pending.
 	writing sync.Mutex
@@ -55,10 +62,11 @@ type run struct {
 // of stacking two of the standard library's contexts for each job.
 type runContext struct {
 	context.Context //nolint:containedctx // It is a context itself.
-	deadline        time.Time
+	// deadline is zero for the built-in workers, whose time-out moves.
+	deadline time.Time
 }
 
-func (c *runContext) Deadline() (time.Time, bool) { return c.deadline, true }
+func (c *runContext) Deadline() (time.Time, bool) { return c.deadline, !c.deadline.IsZero() }
 
 func (c *runContext) Err() error {
 	err := c.Context.Err()
@@ -69,29 +77,28 @@ func (c *runContext) Err() error {
 }
 
 func newRun(p *parser, id messages.RunID, job messages.Job) *run {
-	message := job.Work.Message
 	r := &run{parser: p, id: id, started: time.Now(), seq: job.Seq, wary: job.Work.Wary, resume: job.Work.Resume}
 	r.pending.Start = r.resume.OutputSize
-	r.job = gantry.Job{
-		ID: message.ID, Lane: p.group.settings.Lanes[job.Lane].Name, Topic: message.Topic, Attempt: job.Work.Attempt, Replay: job.Work.Replay,
-		Born: message.Born, Tag: message.Tag, Keys: message.Keys, Properties: message.Properties, Body: message.Body, Run: r,
-	}
-	r.lane, r.jobID = r.job.Lane, r.job.ID
+	r.job = p.group.jobOf(job.Work.Message, job.Lane)
+	r.job.Attempt, r.job.Replay, r.job.Target, r.job.Run = job.Work.Attempt, job.Work.Replay, p.targetOf(id.Slot), r
+	r.lane, r.jobID, r.target, r.slot = r.job.Lane, r.job.ID, r.job.Target, id.Slot
+	r.attached, r.reached = p.scheduler.Rejoined(id.Slot), r.resume.OutputSize
 	r.ctx.Context, r.cancel = context.WithCancelCause(context.Background())
-	r.ctx.deadline = r.started.Add(p.group.settings.Worker.Timeout)
+	if r.deadline = r.started.Add(p.group.settings.Worker.Timeout); !p.group.builtIn {
+		r.ctx.deadline = r.deadline
+	}
 	return r
 }
 
 func (r *run) execute(handler gantry.Handler) {
 	returned := &messages.Returned{Run: r.id, Error: errExited.Error()}
 	returned.Ending.Outcome = gantry.OutcomeRetry
-	timeout := time.AfterFunc(time.Until(r.ctx.deadline), func() { r.cancel(gantry.ErrTimeout) })
+	r.startClock()
 	// Deferred, so that neither a panic nor runtime.Goexit costs the slot.
 	defer func() {
 		if reason := recover(); reason != nil {
 			returned.Ending.Outcome, returned.Error = gantry.OutcomeRetry, describePanic(reason).Error()
 		}
-		timeout.Stop()
 		r.cancel(errRunOver)
 		r.collect(returned)
 		returned.At = time.Now()
@@ -132,6 +139,7 @@ func (r *run) interpret(err error, returned *messages.Returned) {
 		return
 	}
 	returned.Error, returned.Misconfigured = err.Error(), errors.Is(err, gantry.ErrMisconfigured)
+	returned.Ending.OwnFault = errors.Is(err, gantry.ErrInput) && returned.Ending.Outcome == gantry.OutcomeRetry
 	if broken != nil {
 		returned.Error, returned.Ending.Interrupted, returned.Ending.Final = broken.Error(), true, errors.Is(broken, errResultTooLarge)
 		return

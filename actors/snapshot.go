@@ -10,28 +10,31 @@ import (
 
 // Snapshot is the state of the actors at one moment.
 type Snapshot struct {
-	// BreakerOpen is true while the worker is unwell and only probes start.
-	BreakerOpen bool          `json:"breaker_open"`
-	Lanes       []LaneStatus  `json:"lanes"`
-	Slots       []SlotStatus  `json:"slots"`
-	Actors      []ActorStatus `json:"actors"`
+	// BreakerOpen is true while the worker, or one of its targets, is unwell and only probes start there.
+	BreakerOpen bool         `json:"breaker_open"`
+	Lanes       []LaneStatus `json:"lanes"`
+	Slots       []SlotStatus `json:"slots"`
+	// Frozen lists the jobs that wait to go on, each with the slot that it started in.
+	Frozen []SlotStatus  `json:"frozen,omitempty"`
+	Actors []ActorStatus `json:"actors"`
 }
 
 // LaneStatus counts a lane's jobs, in memory and in the ledger; the backlog at
 // the broker is not among them. The ended ones are those that the ledger had at
 // the start, and those that have ended since.
 type LaneStatus struct {
-	Name      string `json:"name"`
-	Topic     string `json:"topic"`
-	Group     string `json:"group"`
-	Delayed   int    `json:"delayed"`
-	Queued    int    `json:"queued"`
-	Running   int    `json:"running"`
-	Retrying  int    `json:"retrying"`
-	Done      int    `json:"done"`
-	Dead      int    `json:"dead"`
-	Cancelled int    `json:"cancelled"`
-	Expired   int    `json:"expired"`
+	Name       string `json:"name"`
+	Topic      string `json:"topic"`
+	Group      string `json:"group"`
+	Delayed    int    `json:"delayed"`
+	Queued     int    `json:"queued"`
+	Running    int    `json:"running"`
+	Retrying   int    `json:"retrying"`
+	Delivering int    `json:"delivering"`
+	Done       int    `json:"done"`
+	Dead       int    `json:"dead"`
+	Cancelled  int    `json:"cancelled"`
+	Expired    int    `json:"expired"`
 	// Backlog is true while more messages may be waiting at the broker.
 	Backlog bool `json:"backlog"`
 	// OnlyCopy counts the unfinished jobs that are older than the broker's
@@ -52,6 +55,8 @@ const (
 	SlotRunning SlotState = "running"
 	// SlotStuck holds a handler that ignores its cancelled context.
 	SlotStuck SlotState = "stuck"
+	// SlotFrozen is the state of a job that has left its slot to a more urgent one.
+	SlotFrozen SlotState = "frozen"
 	// SlotUnknown is closed, since the worker may still be computing.
 	SlotUnknown SlotState = "unknown"
 )
@@ -59,8 +64,11 @@ const (
 // SlotStatus is one slot.
 type SlotStatus struct {
 	// Slot counts from 1.
-	Slot        int             `json:"slot"`
-	State       SlotState       `json:"state"`
+	Slot   int       `json:"slot"`
+	State  SlotState `json:"state"`
+	Target string    `json:"target,omitempty"`
+	// Unwell is true while the breaker of the slot's worker is open.
+	Unwell      bool            `json:"unwell,omitempty"`
 	Lane        string          `json:"lane,omitempty"`
 	JobID       string          `json:"job_id,omitempty"`
 	Since       time.Time       `json:"since,omitzero"`
@@ -91,17 +99,22 @@ func (g *Group) Snapshot() Snapshot {
 		}))
 	}
 	snapshot.Actors = append(snapshot.Actors, g.parser.inspect(func(status *ActorStatus) {
-		snapshot.BreakerOpen = g.parser.scheduler.BreakerOpen()
 		for lane := range snapshot.Lanes {
 			status.Mailbox += g.parser.scheduler.Waiting(lane)
 		}
-		for slot := range g.parser.runs {
-			snapshot.Slots = append(snapshot.Slots, g.parser.slotStatus(slot))
+		for slot, run := range g.parser.runs {
+			if status := g.parser.slotStatus(slot); slot < g.settings.AllSlots() {
+				snapshot.Slots, snapshot.BreakerOpen = append(snapshot.Slots, status), snapshot.BreakerOpen || status.Unwell
+			} else if run != nil {
+				status.Slot, status.State = run.id.Slot+1, SlotFrozen
+				snapshot.Frozen = append(snapshot.Frozen, status)
+			}
 		}
 	}), g.supervisor.inspect(func(*ActorStatus) {
 		for i := range snapshot.Lanes {
 			lane, counts := &snapshot.Lanes[i], g.supervisor.machine.Counts(i)
 			lane.Delayed, lane.Queued, lane.Running, lane.Retrying = counts.Delayed, counts.Queued, counts.Running, counts.Retrying
+			lane.Delivering = counts.Delivering
 			lane.Done, lane.Dead, lane.Cancelled, lane.Expired = counts.Done, counts.Dead, counts.Cancelled, counts.Expired
 			lane.Backlog, lane.Rescuing = g.supervisor.machine.Backlog(i), g.supervisor.machine.Rescuing(i)
 		}
@@ -134,8 +147,9 @@ func (p *process) inspect(read func(*ActorStatus)) ActorStatus {
 }
 
 func (p *parser) slotStatus(slot int) SlotStatus {
-	status := SlotStatus{Slot: slot + 1, State: SlotFree, ClosedUntil: p.scheduler.ClosedUntil(slot)}
-	if !status.ClosedUntil.IsZero() {
+	status := SlotStatus{Slot: slot + 1, State: SlotFree, Target: p.targetOf(slot), ClosedUntil: p.closedUntil(slot)}
+	status.Unwell = p.scheduler.BreakerOpen(p.scheduler.TargetOf(slot))
+	if !p.scheduler.ClosedUntil(slot).IsZero() {
 		status.State = SlotUnknown
 	}
 	if run := p.runs[slot]; run != nil {

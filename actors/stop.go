@@ -15,6 +15,8 @@ type StopPlan struct {
 	Polls time.Duration
 	// Abort is how long cancelled handlers get to return.
 	Abort time.Duration
+	// Deliveries is how long the last ends may take to be reported. The next start reports the rest.
+	Deliveries time.Duration
 	// Settle is how long the last broker calls may take.
 	Settle time.Duration
 }
@@ -45,6 +47,15 @@ func (g *Group) Stop(drain context.Context, plan StopPlan) error {
 			problems = append(problems, errStuck)
 		}
 	}
+
+	delivered := make(chan struct{})
+	g.supervisor.send(&messages.AwaitDeliveries{Done: delivered})
+	select {
+	case <-delivered:
+	case <-drain.Done():
+	case <-time.After(plan.Deliveries):
+	}
+	g.endDelivering()
 
 	for _, done := range fetchersDone {
 		select {

@@ -1,12 +1,15 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/schedule"
+	"github.com/gantry/gantry/internal/steer"
 	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
 )
@@ -29,11 +32,12 @@ type supervisor struct {
 	callers []*caller
 	ledger  Ledger
 	ended   func([]string)
+	deliver func(context.Context, *steer.End) error
 	damaged sync.Once
 
 	// gate is as the parser last heard it.
-	gate    messages.Gate
-	drained chan<- struct{}
+	gate               messages.Gate
+	drained, delivered chan<- struct{}
 }
 
 func (s *supervisor) receive(message messages.Message) {
@@ -52,6 +56,10 @@ func (s *supervisor) receive(message messages.Message) {
 		s.machine.Committed(now, message.Err, message.LowOnSpace)
 	case *messages.Found:
 		s.machine.Found(now, message.Found, message.Err)
+	case *messages.Delivered:
+		s.machine.Delivered(now, message.Delivered)
+	case *messages.AwaitDeliveries:
+		s.delivered = message.Done
 	case *messages.Command:
 		s.machine.Command(now, message.Command)
 	case *messages.Drain:
@@ -98,6 +106,9 @@ func (s *supervisor) flush(now time.Time) {
 		s.group.parser.send(&messages.Orders{Orders: slices.Clone(effects.Orders)})
 	}
 	s.callLedger(effects)
+	for _, delivery := range effects.Deliveries {
+		s.group.background.Go(func() { s.send(&messages.Delivered{Delivered: s.report(&delivery)}) })
+	}
 	for _, call := range effects.Calls {
 		s.callers[call.Lease.Lane].add(call)
 	}
@@ -119,6 +130,10 @@ func (s *supervisor) flush(now time.Time) {
 	if wake := s.machine.Wake(now); !wake.IsZero() {
 		s.wakeAt(now.Add(min(wake.Sub(now), longestSleep)))
 	}
+	if s.delivered != nil && (!s.machine.Reporting() || s.machine.Trouble() != nil) {
+		close(s.delivered)
+		s.delivered = nil
+	}
 	if s.drained != nil && s.machine.Settled() {
 		close(s.drained)
 		s.drained = nil
@@ -138,6 +153,10 @@ func (s *supervisor) offer(jobs []*lifecycle.Job) {
 				Message: job.Message, Attempt: job.Failures + 1, Replay: job.Replays, Wary: job.Wary,
 				Resume: messages.Resume{Checkpoint: job.Checkpoint, OutputSize: job.OutputSize},
 			},
+		}
+		if job.Task.Exists {
+			target := slices.Index(s.group.settings.Worker.TargetNames(), job.Task.Target)
+			offer.Jobs[i].Task = schedule.Task{Exists: target >= 0, Target: target, Inherited: job.Inherited}
 		}
 	}
 	s.group.parser.send(offer)

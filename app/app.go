@@ -21,6 +21,7 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/engine"
+	"github.com/gantry/gantry/worker"
 )
 
 // Module provides an [*engine.Engine], and starts and stops it with the
@@ -41,6 +42,10 @@ func Handler(constructor any) fx.Option { return Engine("").Handler(constructor)
 // Broker makes [Module] use a broker of the caller's, such as a test's.
 func Broker(b broker.Broker) fx.Option { return Engine("").Broker(b) }
 
+// CountPages lets worker.slices of [Module] count the pages of PDFs. Give it
+// Count of package worker/pdfpages.
+func CountPages(count worker.PageCounter) fx.Option { return Engine("").CountPages(count) }
+
 // Engine names one of several engines in an application. Its methods are the
 // package's options for that engine, which is provided under the tag
 // `name:"NAME"`.
@@ -56,7 +61,7 @@ func (e Engine) Module() fx.Option {
 		name, tag = "gantry/"+string(e), fmt.Sprintf("name:%q", string(e))
 	}
 	return fx.Module(name,
-		fx.Provide(fx.Annotate(e.build, fx.ParamTags(e.group(), e.group(), e.group(), `optional:"true"`), fx.ResultTags(tag))),
+		fx.Provide(fx.Annotate(e.build, fx.ParamTags(e.group(), e.group(), e.group(), e.group(), `optional:"true"`), fx.ResultTags(tag))),
 		fx.Invoke(fx.Annotate(run, fx.ParamTags(tag))),
 	)
 }
@@ -81,6 +86,11 @@ func (e Engine) Broker(b broker.Broker) fx.Option {
 	return e.provide(func() broker.Broker { return b })
 }
 
+// CountPages is [CountPages] for this engine.
+func (e Engine) CountPages(count worker.PageCounter) fx.Option {
+	return e.provide(func() worker.PageCounter { return count })
+}
+
 // Parts travel in value groups. Unlike an optional value, a group reports a
 // constructor that lacks an input, and it keeps our types out of the host's graph.
 func (e Engine) group() string { return fmt.Sprintf("group:%q", "gantry/"+string(e)) }
@@ -89,7 +99,9 @@ func (e Engine) provide(constructor any, annotations ...fx.Annotation) fx.Option
 	return fx.Provide(fx.Annotate(constructor, append(annotations, fx.ResultTags(e.group()))...))
 }
 
-func (e Engine) build(settings []config.Config, handlers []gantry.Handler, brokers []broker.Broker, logger *slog.Logger) (*engine.Engine, error) {
+func (e Engine) build(
+	settings []config.Config, handlers []gantry.Handler, brokers []broker.Broker, counters []worker.PageCounter, logger *slog.Logger,
+) (*engine.Engine, error) {
 	if len(settings) != 1 {
 		return nil, e.misuse(fmt.Errorf("has %d sets of settings; give it one, with Config or ConfigFile", len(settings)))
 	}
@@ -112,6 +124,9 @@ func (e Engine) build(settings []config.Config, handlers []gantry.Handler, broke
 	}
 	if len(brokers) == 1 {
 		options.Broker = brokers[0]
+	}
+	if len(counters) > 0 {
+		options.CountPages = counters[0]
 	}
 	return engine.New(own, options)
 }

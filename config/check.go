@@ -19,8 +19,8 @@ const (
 // check lists the faults of settings whose defaults are filled in.
 func (c Config) check() problems {
 	var found problems
-	if c.Slots < 1 || c.Slots > maxSlots {
-		found.add("slots", fmt.Sprintf("this must be from 1 to %d", maxSlots), "give the number of jobs that the worker takes at once")
+	if c.Slots < 1 || c.Slots > maxSlots/len(c.Worker.TargetNames()) {
+		found.add("slots", fmt.Sprintf("this must be from 1 to %d", maxSlots/len(c.Worker.TargetNames())), "give the number of jobs that the worker takes at once")
 	}
 	found.checkDuration("drain", c.Drain)
 	found.checkPreempt(c)
@@ -53,8 +53,12 @@ func (p *problems) checkPreempt(c Config) {
 			p.add("preempt", "cancel only hangs up on an HTTP worker, which may compute on",
 				"add worker.http.idle, so that the engine can tell when it is free, or use yield")
 		}
+	case PreemptFreeze:
+		if len(c.Worker.Command) == 0 {
+			p.add("preempt", "only a command can be frozen", "set worker.command, or use yield")
+		}
 	default:
-		p.add("preempt", fmt.Sprintf("%q is not a way to preempt", c.Preempt), "use never, yield or cancel")
+		p.add("preempt", fmt.Sprintf("%q is not a way to preempt", c.Preempt), "use never, yield, cancel or freeze")
 	}
 }
 

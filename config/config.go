@@ -22,8 +22,8 @@ type Config struct {
 	Listen string `yaml:"listen"`
 	// Token is the bearer token of the HTTP API.
 	Token Secret `yaml:"token"`
-	// Slots is how many jobs the worker takes at once. Default: 1, or 32 for
-	// Worker.Publish.
+	// Slots is how many jobs the worker, or each of its targets, takes at once.
+	// Default: 1, or 32 for Worker.Publish.
 	Slots int `yaml:"slots"`
 	// Preempt is what happens when an urgent job finds no slot. Default: yield.
 	Preempt Preempt `yaml:"preempt"`
@@ -37,6 +37,9 @@ type Config struct {
 	// Worker says what does the jobs.
 	Worker Worker `yaml:"worker"`
 }
+
+// AllSlots counts the slots of every target.
+func (c Config) AllSlots() int { return c.Slots * len(c.Worker.TargetNames()) }
 
 // Keep says how long the ledger remembers. Dead letters stay until they are
 // retried or cancelled.
@@ -92,6 +95,8 @@ const (
 	PreemptYield Preempt = "yield"
 	// PreemptCancel cancels a job's context.
 	PreemptCancel Preempt = "cancel"
+	// PreemptFreeze stops a command's processes, and continues them afterwards.
+	PreemptFreeze Preempt = "freeze"
 )
 
 // Retry says how often, and how soon, a failed job runs again.
@@ -140,65 +145,4 @@ type Filter struct {
 	Tag string `yaml:"tag"`
 	// SQL is an SQL92 condition on the properties, such as "size < 1000".
 	SQL string `yaml:"sql"`
-}
-
-// Worker says what does the jobs. Set one of HTTP, Command and Publish, or none
-// when a Go handler does them.
-type Worker struct {
-	// Timeout limits one run of a job. Default: 15m.
-	Timeout time.Duration `yaml:"timeout"`
-	// HTTP posts each body to a server.
-	HTTP *HTTP `yaml:"http"`
-	// Command is a program and its arguments. It gets each body on standard input.
-	Command []string `yaml:"command" setting:"template"`
-	// Publish sends each message on to another topic, once it is due.
-	Publish *Publish `yaml:"publish"`
-}
-
-// Described reports whether the settings say what does the jobs.
-func (w Worker) Described() bool { return len(w.kinds()) > 0 }
-
-// kinds lists the keys of the workers that are set.
-func (w Worker) kinds() []string {
-	var kinds []string
-	if w.HTTP != nil {
-		kinds = append(kinds, "http")
-	}
-	if len(w.Command) > 0 {
-		kinds = append(kinds, "command")
-	}
-	if w.Publish != nil {
-		kinds = append(kinds, "publish")
-	}
-	return kinds
-}
-
-// HTTP describes a worker that is an HTTP server.
-type HTTP struct {
-	// URL may hold {{ expressions }} in its path and query.
-	URL string `yaml:"url" setting:"template"`
-	// Method defaults to POST.
-	Method string `yaml:"method"`
-	// Headers go with every call. Their values may hold {{ expressions }}.
-	Headers map[string]Secret `yaml:"headers" setting:"template"`
-	// Idle is a probe that tells when the worker is free after a lost call.
-	Idle *Idle `yaml:"idle"`
-	// Cooldown is how long a slot stays closed after a lost call, unless the
-	// worker is seen idle first. Default: Worker.Timeout.
-	Cooldown time.Duration `yaml:"cooldown" setting:"nowait"`
-}
-
-// Idle is a GET request that answers 2xx, and meets When, once the worker is free.
-type Idle struct {
-	URL string `yaml:"url"`
-	// When is an expr-lang condition on the answer's status, body and json.
-	When string `yaml:"when"`
-}
-
-// Cooldown is how long a slot stays closed after an unknown outcome.
-func (w Worker) Cooldown() time.Duration {
-	if w.HTTP != nil && w.HTTP.Cooldown > 0 {
-		return w.HTTP.Cooldown
-	}
-	return w.Timeout
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,6 +13,7 @@ import (
 const (
 	tagBlank    = "blank"    // empty text means "not set"
 	tagNoWait   = "nowait"   // a duration that may be zero
+	tagCooldown = "cooldown" // a duration that may be zero or "manual"
 	tagTemplate = "template" // text with {{ expressions }}
 )
 
@@ -61,6 +63,15 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, at place) {
 	if !strings.HasPrefix(node.ShortTag(), "!!") {
 		d.fail(node.Line, at.path, `YAML reads a leading "!" as a tag`, "put the value in quotes")
 		return
+	}
+	switch target := into.Addr().Interface().(type) {
+	case *JSON:
+		*target = d.decodeJSON(node, at.path)
+		return
+	case *Slices:
+		if target.Off = node.Kind == yaml.ScalarNode && slices.Contains([]string{"off", "false", "none"}, strings.ToLower(node.Value)); target.Off {
+			return
+		}
 	}
 	switch into.Kind() {
 	case reflect.Pointer:

@@ -12,8 +12,15 @@ import (
 
 const fixColon = "put a space after the colon"
 
+// settingsOf lists a block's fields that have a key, with those of the blocks that it embeds.
+func settingsOf(block reflect.Type) []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(block), func(field reflect.StructField) bool {
+		return field.Anonymous || field.Tag.Get("yaml") == "-"
+	})
+}
+
 func fieldByKey(block reflect.Type, key string) (reflect.StructField, bool) {
-	for field := range block.Fields() {
+	for _, field := range settingsOf(block) {
 		if field.Tag.Get("yaml") == key {
 			return field, true
 		}
@@ -23,7 +30,7 @@ func fieldByKey(block reflect.Type, key string) (reflect.StructField, bool) {
 
 func keysOf(block reflect.Type) []string {
 	var keys []string
-	for field := range block.Fields() {
+	for _, field := range settingsOf(block) {
 		keys = append(keys, field.Tag.Get("yaml"))
 	}
 	return keys
@@ -43,6 +50,7 @@ func adviseOnKey(block reflect.Type, key string) (shown, fix string) {
 		return key, fmt.Sprintf("did you mean %q?", nearest)
 	}
 	if homes := pathsOfKey(reflect.TypeFor[Config](), "", key); len(homes) > 0 {
+		homes = homes[:min(len(homes), 3)]
 		return key, fmt.Sprintf("did you mean %s? Check the indentation", strings.Join(homes, " or "))
 	}
 	return key, fmt.Sprintf("the nearest is %q, and the keys here are %s", nearest, strings.Join(keys, ", "))
@@ -57,7 +65,7 @@ func pathsOfKey(shape reflect.Type, path, key string) []string {
 		return pathsOfKey(shape.Elem(), path+"[]", key)
 	case reflect.Struct:
 		var paths []string
-		for field := range shape.Fields() {
+		for _, field := range settingsOf(shape) {
 			name := field.Tag.Get("yaml")
 			if name == key {
 				paths = append(paths, childPath(path, name))
@@ -74,6 +82,8 @@ func adviseOnBlock(shape reflect.Type) string {
 	switch {
 	case shape == reflect.TypeFor[TLS]():
 		return `write "tls: {}" to trust the system's authorities, or remove the key for plaintext`
+	case shape == reflect.TypeFor[Slices]():
+		return "write {size: 10}, {target: 10s} or off"
 	case shape.Kind() == reflect.Struct:
 		return "write {key: value} with the keys " + strings.Join(keysOf(shape), ", ")
 	default:

@@ -132,7 +132,7 @@ func TestResolveLeavesItsReceiverAlone(t *testing.T) {
 	settings := config.Config{
 		Broker: &config.Broker{Endpoints: []string{"mq:8081"}},
 		Lanes:  []config.Lane{{Name: "a"}},
-		Worker: config.Worker{HTTP: &config.HTTP{URL: "http://parser"}},
+		Worker: config.Worker{HTTP: &config.HTTP{Request: config.Request{URL: "http://parser"}}},
 	}
 	_, err := settings.Resolve()
 	require.NoError(t, err)

@@ -18,7 +18,7 @@ func TestProblems(t *testing.T) {
 	for _, c := range []struct{ yaml, want string }{
 		{"name: a\nsolts: 2", `:2: solts: unknown key; did you mean "slots"?`},
 		{"dataDir: x", `did you mean "data_dir"?`},
-		{"timeout: 1m", "did you mean worker.timeout?"},
+		{"timeout: 1m", "did you mean worker.timeout or"},
 		{broker + "nameservers: [a:1]", ":3: broker.nameservers: unknown key; the nearest is"},
 		{"{token:hunter2}", "token: unknown key; put a space after the colon"},
 		{"slots: 1\nslots: 2", ":2: slots: the key is already set on line 1"},
@@ -45,7 +45,8 @@ func TestProblems(t *testing.T) {
 		{"retry: {factor: 0.5}", "retry.factor: this must be a number of 1 or more"},
 		{"retry: {factor: NaN}", "retry.factor"},
 		{"retry: {first: 1h, max: 1m}", "retry.max: the cap of 1m0s is under"},
-		{"preempt: freeze", "use never, yield or cancel"},
+		{"preempt: kill", "use never, yield, cancel or freeze"},
+		{"preempt: freeze", "only a command can be frozen"},
 		{"listen: 7420", "not a host and a port"},
 		{"listen: :7420", "there is no token"},
 
@@ -120,7 +121,7 @@ func TestProblems(t *testing.T) {
 
 func TestAllProblemsComeTogetherInOrder(t *testing.T) {
 	_, err := config.Parse("gantry.yaml", []byte("preempt: soon\nslot: 2\ndrain: 5\n"))
-	assert.EqualError(t, err, `gantry.yaml:1: preempt: "soon" is not a way to preempt; use never, yield or cancel
+	assert.EqualError(t, err, `gantry.yaml:1: preempt: "soon" is not a way to preempt; use never, yield, cancel or freeze
 gantry.yaml:2: slot: unknown key; did you mean "slots"?
 gantry.yaml:3: drain: the duration has no unit; add ms, s, m, h or d, as in 90s`)
 }

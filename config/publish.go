@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/gantry/gantry/internal/template"
 )
 
 // Publish describes a worker that sends each message on to another topic.
@@ -51,7 +49,7 @@ func matchesTopic(pattern, topic string) bool {
 	return pattern == topic || open && strings.HasPrefix(topic, prefix)
 }
 
-func (p *problems) checkPublish(publish Publish, lanes []Lane) {
+func (p *problems) checkPublish(publish Publish, lanes []Lane, known names) {
 	const path = "worker.publish.topic"
 	for i, pattern := range publish.AllowTopics {
 		if pattern != "*" && !brokerName.MatchString(strings.TrimSuffix(pattern, "*")) {
@@ -62,12 +60,15 @@ func (p *problems) checkPublish(publish Publish, lanes []Lane) {
 		p.add(path, "the destination is missing", `name a topic, or let each message choose with "{{ properties.to }}"`)
 		return
 	}
-	parsed, err := template.Parse(publish.Topic)
-	if err != nil {
-		p.add(path, err.Error(), fixExpression)
-	} else if topic, constant := parsed.Constant(); constant {
-		if cause, fix := publish.refusal(topic, lanes); cause != "" {
-			p.add(path, cause, fix)
+	if parsed := p.checkTemplate(path, publish.Topic, known); parsed != nil {
+		if topic, constant := parsed.Constant(); constant {
+			p.checkDestination(path, publish, topic, lanes)
 		}
+	}
+}
+
+func (p *problems) checkDestination(path string, publish Publish, topic string, lanes []Lane) {
+	if cause, fix := publish.refusal(topic, lanes); cause != "" {
+		p.add(path, cause, fix)
 	}
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,9 +28,9 @@ func (c Config) withDefaults() Config {
 	c.Name = cmp.Or(c.Name, "gantry")
 	c.DataDir = cmp.Or(c.DataDir, "gantry-data")
 	c.Listen = cmp.Or(c.Listen, DefaultListen)
-	c.Slots = cmp.Or(c.Slots, c.Worker.defaultSlots())
 	c.Preempt = cmp.Or(Preempt(strings.ToLower(string(c.Preempt))), PreemptYield)
 	c.Worker = c.Worker.withDefaults()
+	c.Slots = cmp.Or(c.Slots, c.Worker.defaultSlots())
 	c.Drain = cmp.Or(c.Drain, max(c.Worker.Timeout, 0))
 	c.Retry = c.Retry.over(defaultRetry)
 
@@ -86,21 +85,6 @@ func (w Worker) defaultSlots() int {
 }
 
 func defaultGroup(lane string) string { return "gantry-" + lane }
-
-func (w Worker) withDefaults() Worker {
-	w.Timeout = cmp.Or(w.Timeout, 15*time.Minute)
-	w.Command = slices.Clone(w.Command)
-	if w.HTTP = clone(w.HTTP); w.HTTP != nil {
-		w.HTTP.Method = cmp.Or(strings.ToUpper(w.HTTP.Method), "POST")
-		w.HTTP.Headers = maps.Clone(w.HTTP.Headers)
-		w.HTTP.Idle = clone(w.HTTP.Idle)
-		w.HTTP.Cooldown = cmp.Or(w.HTTP.Cooldown, max(w.Timeout, 0))
-	}
-	if w.Publish = clone(w.Publish); w.Publish != nil {
-		w.Publish.AllowTopics = slices.Clone(w.Publish.AllowTopics)
-	}
-	return w
-}
 
 // over fills r's unset fields from base. An inherited First or Max gives way to
 // the one that r sets, so that "first: 1h" alone is not cut to the default cap.

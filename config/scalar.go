@@ -49,7 +49,9 @@ func setScalar(node *yaml.Node, into reflect.Value, tag string) *fault {
 	var value any
 	switch text = strings.TrimSpace(text); into.Interface().(type) {
 	case time.Duration:
-		value, bad = parseDuration(text, tag == tagNoWait)
+		if value = Manual; tag != tagCooldown || !strings.EqualFold(text, "manual") {
+			value, bad = parseDuration(text, tag == tagNoWait || tag == tagCooldown)
+		}
 	case Size:
 		value, bad = parseSize(text)
 	case float64:

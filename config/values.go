@@ -14,6 +14,14 @@ import (
 // zero value means the default.
 const NoWait = time.Nanosecond
 
+// Manual stands for "manual" in HTTP.Cooldown: no time opens a closed slot.
+const Manual = maxDuration
+
+// JSON is a JSON text. Its strings may hold {{ expressions }}; one that is
+// exactly an expression keeps that expression's type. In a file it is written
+// as YAML.
+type JSON string
+
 // Size is a number of bytes.
 type Size int64
 
@@ -43,10 +51,13 @@ func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 func (b Broker) String() string { return strings.Join(b.Endpoints, ",") }
 
 // String shows the method and the host, since the rest may hold a key.
-func (h HTTP) String() string {
-	address, err := template.ParseURL(h.URL)
+func (r Request) String() string {
+	address, err := template.ParseURL(r.URL)
 	if err != nil {
-		return h.Method + " (invalid URL)"
+		return r.Method + " (URL not shown)"
 	}
-	return h.Method + " " + address.Origin().String()
+	return r.Method + " " + address.Origin().String()
 }
+
+// String shows neither the URL nor the headers, which may hold a key.
+func (i Input) String() string { return "input" }

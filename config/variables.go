@@ -4,10 +4,25 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // reference matches "$${", "${NAME}", and any other "${".
 var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?`)
+
+// Variables returns the set environment variables that a settings file refers to.
+func Variables(file []byte) map[string]string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file) // Parse reports a file that is not text.
+	found := map[string]string{}
+	for _, match := range reference.FindAllSubmatch(text, -1) {
+		if value := os.Getenv(string(match[1])); value != "" {
+			found[string(match[1])] = value
+		}
+	}
+	return found
+}
 
 // expandVariables replaces each ${NAME} in one pass, so that what a variable
 // holds is only ever text.

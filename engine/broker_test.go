@@ -214,7 +214,7 @@ func TestCancelWaitsForAnHTTPWorkerThatHasNoIdleProbe(t *testing.T) {
 		w.WriteHeader(http.StatusInternalServerError)
 	}))
 	defer worker.Close()
-	settings := config.Config{DataDir: t.TempDir(), Worker: config.Worker{HTTP: &config.HTTP{URL: worker.URL}}}
+	settings := config.Config{DataDir: t.TempDir(), Worker: config.Worker{HTTP: &config.HTTP{Request: config.Request{URL: worker.URL}}}}
 	e, err := engine.New(settings, engine.Options{Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	require.NoError(t, e.Start(t.Context()))

@@ -16,7 +16,8 @@ const cancelWait = 2 * time.Second
 // Cancel ends a job that is not done, or removes a dead letter. A running job
 // has its context cancelled; if it takes long to return, the status still says
 // running, and if it succeeds all the same, it is done. A call to an HTTP worker
-// with no idle probe is left to end, and is not retried.
+// with no idle probe is left to end, and is not retried. Cancelling a job that is
+// delivering gives the delivery up.
 func (e *Engine) Cancel(ctx context.Context, id string) (JobStatus, error) {
 	if err := e.command(ctx, id, lifecycle.Command{Verb: lifecycle.Cancel}); err != nil {
 		return JobStatus{}, err
@@ -30,7 +31,8 @@ func (e *Engine) Cancel(ctx context.Context, id string) (JobStatus, error) {
 }
 
 // Retry runs a delayed or retrying job now. A dead, cancelled or expired one
-// starts afresh from the ledger's copy, with all its attempts and no expiry.
+// starts afresh from the ledger's copy, with all its attempts and no expiry. If
+// only its delivery had failed, that alone is repeated.
 func (e *Engine) Retry(ctx context.Context, id string) (JobStatus, error) {
 	if err := e.command(ctx, id, lifecycle.Command{Verb: lifecycle.Retry}); err != nil {
 		return JobStatus{}, err
@@ -83,8 +85,8 @@ func (e *Engine) command(ctx context.Context, id string, command lifecycle.Comma
 // Release opens a slot that an unknown outcome has closed. Slots count from 1.
 // Call it only when the worker is known to be idle.
 func (e *Engine) Release(slot int) error {
-	if slot < 1 || slot > e.settings.Slots {
-		return fmt.Errorf("%w: %d; the slots are 1 to %d", ErrUnknownSlot, slot, e.settings.Slots)
+	if slot < 1 || slot > e.settings.AllSlots() {
+		return fmt.Errorf("%w: %d; the slots are 1 to %d", ErrUnknownSlot, slot, e.settings.AllSlots())
 	}
 	group := e.group()
 	if group == nil {

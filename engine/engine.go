@@ -38,6 +38,9 @@ var (
 type Options struct {
 	// Handler does the jobs. Default: the worker that the settings describe.
 	Handler gantry.Handler
+	// CountPages lets worker.slices count the pages of PDFs. Give it Count of
+	// package worker/pdfpages, which adds 4 MB to a program.
+	CountPages worker.PageCounter
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 	// Broker replaces the one that the settings describe. The engine does not
@@ -61,6 +64,9 @@ type Engine struct {
 	settings config.Config
 	options  Options
 	handler  gantry.Handler
+	// keeper and delivery are nil unless the settings call for them.
+	keeper   worker.Keeper
+	delivery *worker.Delivery
 	logger   *slog.Logger
 	events   eventStream
 	failed   chan error
@@ -80,11 +86,12 @@ type Engine struct {
 	endConnecting context.CancelFunc
 	connector     sync.WaitGroup
 
-	mu      sync.RWMutex
-	phase   phase
-	broker  broker.Broker
-	actors  *actors.Group
-	orphans []Orphan
+	mu     sync.RWMutex
+	phase  phase
+	broker broker.Broker
+	actors *actors.Group
+	// left is what the last engine has left in the ledger.
+	left ledger.Start
 	// trouble says why the engine is still connecting, or why it has failed.
 	trouble error
 }
@@ -105,11 +112,16 @@ func New(settings config.Config, options Options) (*Engine, error) {
 	}
 	e.logger = e.logger.With("engine", settings.Name)
 
+	parts := worker.Options{Send: e.send, CountPages: options.CountPages, Logger: e.logger}
 	switch {
 	case e.handler == nil:
-		e.handler, err = worker.New(settings, e.send, e.logger)
+		e.handler, err = worker.New(settings, parts)
+		e.keeper, _ = e.handler.(worker.Keeper)
 	case settings.Worker.Described():
 		err = errors.New("the engine has both a Go handler and a worker in its settings; remove one")
+	}
+	if err == nil && settings.Worker.Deliver != nil {
+		e.delivery, err = worker.NewDelivery(settings, parts)
 	}
 	if err != nil {
 		return nil, err
@@ -181,7 +193,7 @@ func (e *Engine) Snapshot() Snapshot {
 	}
 	e.mu.RLock()
 	group := e.actors
-	snapshot.Orphans = e.orphans
+	snapshot.Orphans = e.left.Orphans
 	e.mu.RUnlock()
 	if group == nil {
 		snapshot.Activity = Activity{Lanes: []LaneStatus{}, Slots: []SlotStatus{}, Actors: []ActorStatus{}}

@@ -20,7 +20,11 @@ type JobStatus struct {
 	Attempt int `json:"attempt"`
 	// Error is the text of the last failure.
 	Error string `json:"error,omitempty"`
-	Key   string `json:"key,omitempty"`
+	// Ending is the state that a delivering job reports, and takes afterwards.
+	Ending gantry.State `json:"ending,omitempty"`
+	// DeliveryError says why the last try at that failed.
+	DeliveryError string `json:"delivery_error,omitempty"`
+	Key           string `json:"key,omitempty"`
 	// Joined is the id of the job with the same key that did this one's work.
 	Joined     string          `json:"joined,omitempty"`
 	Progress   gantry.Progress `json:"progress,omitzero"`
@@ -65,7 +69,10 @@ func (e *Engine) statuses(records ...*ledger.Record) []JobStatus {
 			Progress: cmp.Or(progress[r.ID], r.Progress), Sent: r.Sent, Due: r.Due, Expires: r.Expires, Ended: r.Ended,
 			History: append([]HistoryEntry{}, r.History...),
 		}
-		if r.State == gantry.StateDone {
+		if status.DeliveryError = r.Delivery.Error; r.State == gantry.StateDelivering {
+			status.Ending = r.Delivery.Ending
+		}
+		if r.Succeeded() {
 			status.ResultSize = r.OutputSize
 		}
 		for _, entry := range r.History {
@@ -91,7 +98,7 @@ func (e *Engine) Result(id string) (result io.Reader, size int64, err error) {
 		return nil, 0, err
 	}
 	record := records[0]
-	if record.State != gantry.StateDone {
+	if !record.Succeeded() {
 		return nil, 0, fmt.Errorf("%w: the job is %s, and only a job that is done has a result", ErrWrongState, record.State)
 	}
 	err = e.useLedger(func(l *ledger.Ledger) (err error) {

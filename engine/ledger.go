@@ -67,7 +67,7 @@ func (e *Engine) openLedger(ctx context.Context) error {
 			"lane", orphan.Name, "topic", orphan.Topic, "group", orphan.Group, "jobs", orphan.Jobs)
 	}
 	e.mu.Lock()
-	e.orphans = left.Orphans
+	e.left = left
 	e.mu.Unlock()
 	return err
 }

@@ -34,6 +34,10 @@ var logLines = map[gantry.EventKind]logLine{
 	gantry.JobRecovered:        {slog.LevelWarn, "job was running when the last engine died"},
 	gantry.JobReplayed:         {slog.LevelInfo, "job retried on request"},
 	gantry.JobPromoted:         {slog.LevelInfo, "job moved to another lane"},
+	gantry.JobFrozen:           {slog.LevelInfo, "job frozen for a more urgent one"},
+	gantry.JobThawed:           {slog.LevelInfo, "job thawed"},
+	gantry.JobDelivered:        {slog.LevelInfo, "job's end delivered"},
+	gantry.JobUndelivered:      {slog.LevelWarn, "job's end cannot be delivered"},
 	gantry.LedgerAway:          {slog.LevelError, "nothing is fetched or started until the ledger works again"},
 	gantry.LedgerBack:          {slog.LevelInfo, "the ledger works again"},
 	gantry.RescueStarted:       {slog.LevelWarn, "copying an old backlog to the ledger, ahead of the broker's retention"},
@@ -93,6 +97,7 @@ func (l *eventLog) write(event gantry.Event) {
 	add(event.JobID != "", slog.String("job", event.JobID))
 	add(event.Attempt != 0, slog.Int("attempt", event.Attempt))
 	add(event.Slot != 0, slog.Int("slot", event.Slot))
+	add(event.Target != "", slog.String("target", event.Target))
 	add(event.Took != 0, slog.Duration("took", event.Took))
 	add(!event.Due.IsZero(), slog.Time("due", event.Due))
 	add(event.Error != "", slog.String("error", event.Error))

@@ -173,7 +173,9 @@ func (w *lostWorker) Handle(context.Context, *gantry.Job) error {
 	return nil
 }
 
-func (w *lostWorker) Idle(context.Context) bool { return !time.Now().Before(*w.busyUntil.Load()) }
+func (w *lostWorker) Idle(context.Context, string) bool {
+	return !time.Now().Before(*w.busyUntil.Load())
+}
 
 func TestUnknownOutcomeClosesTheSlot(t *testing.T) {
 	for wait, handler := range map[time.Duration]gantry.Handler{

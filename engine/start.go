@@ -37,6 +37,9 @@ func (e *Engine) Start(ctx context.Context) error {
 	if err := e.openLedger(ctx); err != nil {
 		return errors.Join(err, e.close())
 	}
+	if e.keeper != nil {
+		e.closers = append(e.closers, e.keeper.Close)
+	}
 	opened, err := e.openBroker()
 	if err != nil {
 		return errors.Join(err, e.close())
@@ -142,8 +145,8 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 		return nil
 	}
 	group, err := actors.Start(actors.Options{
-		Settings: e.settings, Consumers: consumers, Handler: e.handler, Ledger: e.ledger,
-		Publish: e.publish, Ended: e.awaited.wake,
+		Settings: e.settings, Consumers: consumers, Handler: e.handler, Deliver: e.delivery.Deliver, Ledger: e.ledger, Left: e.left,
+		Publish: e.publish, Ended: e.ended,
 		Fail: func(err error) {
 			e.logger.Error("the engine has failed", slog.Any("error", err))
 			e.fail(err)
@@ -155,4 +158,10 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 	e.phase, e.actors, e.trouble = working, group, nil
 	e.logger.Info("engine started", "lanes", len(e.settings.Lanes), "slots", e.settings.Slots)
 	return nil
+}
+
+func (e *Engine) ended(ids []string) {
+	if e.awaited.wake(ids); e.keeper != nil && len(ids) > 0 {
+		e.keeper.Forget(ids)
+	}
 }

@@ -11,7 +11,8 @@ import (
 
 const (
 	// stopReserve is the part of a stop that follows the drain.
-	stopReserve = 5 * time.Second
+	stopReserve   = 5 * time.Second
+	deliveryGrace = 10 * time.Second
 	// pollGrace covers one whole RocketMQ poll.
 	pollGrace = 6 * time.Second
 )
@@ -52,7 +53,7 @@ func (e *Engine) Stop(ctx context.Context) error {
 		if failed {
 			drain = 0 // nothing would record what the jobs did meanwhile
 		}
-		plan := actors.StopPlan{Abort: reserve * 2 / 5, Settle: reserve * 2 / 5}
+		plan := actors.StopPlan{Abort: reserve * 2 / 5, Deliveries: deliveryGrace, Settle: reserve * 2 / 5}
 		if e.settings.Broker != nil {
 			plan.Polls = pollGrace
 		}

@@ -78,7 +78,7 @@ type Job struct {
 func Run(t *testing.T, settings config.Config, handler gantry.Handler, test func(t *testing.T, kit *Kit)) {
 	t.Helper()
 	settings.Broker, settings.DataDir = nil, t.TempDir()
-	settings.Worker = config.Worker{Timeout: settings.Worker.Timeout}
+	settings.Worker = config.Worker{Timeout: settings.Worker.Timeout, Targets: settings.Worker.Targets}
 	synctest.Test(t, func(t *testing.T) {
 		memory, err := embedded.OpenMemory()
 		if err != nil {

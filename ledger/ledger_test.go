@@ -318,7 +318,7 @@ func TestQueriesSeekInAnIndex(t *testing.T) {
 		for rows.Next() {
 			var step string
 			require.NoError(t, rows.Scan(new(int), new(int), new(int), &step))
-			require.Regexp(t, `^(SEARCH|SCAN jobs USING (COVERING )?INDEX jobs_promoted)`, step, text)
+			require.Regexp(t, `^(SEARCH|CORRELATED|SCAN jobs USING (COVERING )?INDEX jobs_promoted)`, step, text)
 			require.NotRegexp(t, `jobs_by_state \(state=\?\)$`, step, text)
 		}
 		require.NoError(t, rows.Err())

@@ -125,10 +125,13 @@ func (l *Ledger) holders(key string) (holders Holders, err error) {
 	}
 	// Jobs start roughly in order, so a few of the oldest will do, however many share the key.
 	err = l.eachRecord(func(record *Record) bool {
-		if record.Started {
+		switch {
+		case record.Succeeded() && record.Joined == "":
+			holders.Done = record
+		case record.Started && !record.WorkOver():
 			holders.Begun = record
 		}
-		return !record.Started
+		return holders.Begun == nil
 	}, withKey+` AND ended_at IS NULL ORDER BY seq LIMIT 64`, key)
 	return holders, err
 }

@@ -53,7 +53,37 @@ type Detail struct {
 	Progress  gantry.Progress `json:"progress,omitzero"`
 	Leases    []Lease         `json:"leases,omitempty"`
 	History   []Entry         `json:"history,omitempty"`
+	// Parts holds where each slice's output ends.
+	Parts    []int64  `json:"parts,omitempty"`
+	Task     Task     `json:"task,omitzero"`
+	Delivery Delivery `json:"delivery,omitzero"`
 }
+
+// Task says where a worker has a task of the job, whose id is in the checkpoint.
+type Task struct {
+	Exists bool   `json:"exists,omitempty"`
+	Target string `json:"target,omitempty"`
+	// Watched is true while the task fills a slot that the job holds.
+	Watched bool `json:"watched,omitempty"`
+}
+
+// Delivery is how far the report of a job's end has come.
+type Delivery struct {
+	// Ending is the state that is reported, and that the job takes afterwards.
+	Ending gantry.State `json:"ending,omitempty"`
+	// Worked is true if the work succeeded, whatever becomes of the delivery.
+	Worked   bool   `json:"worked,omitempty"`
+	Failures int    `json:"failures,omitempty"`
+	Error    string `json:"error,omitempty"`
+}
+
+// Succeeded reports whether the job is done, or will be once that is delivered.
+func (r *Record) Succeeded() bool {
+	return r.State == gantry.StateDone || (r.State == gantry.StateDelivering && r.Delivery.Ending == gantry.StateDone)
+}
+
+// WorkOver reports whether the job has ended, or has only its delivery left.
+func (r *Record) WorkOver() bool { return r.State.Ended() || r.State == gantry.StateDelivering }
 
 // Lease is a hold on the job's message at the broker.
 type Lease struct {
@@ -104,7 +134,7 @@ func (p Place) Before(other Place) bool {
 
 // PlaceOn returns the record's place on a shelf, if it is on that one.
 func (r *Record) PlaceOn(shelf Shelf) (Place, bool) {
-	timed := r.State == gantry.StateDelayed || r.State == gantry.StateRetrying
+	timed := r.State == gantry.StateDelayed || r.State == gantry.StateRetrying || r.State == gantry.StateDelivering
 	switch shelf {
 	case Backlog:
 		return Place{Seq: r.Seq}, !timed && !r.State.Ended()

@@ -33,7 +33,7 @@ type Orphan struct {
 	Jobs  int    `json:"jobs"`
 }
 
-const unfinished = `state IN ('delayed', 'queued', 'running', 'retrying')`
+const unfinished = `state IN ('delayed', 'queued', 'running', 'retrying', 'delivering')`
 
 // Start reads what an engine needs to begin, in a time that does not grow with
 // the number of jobs.

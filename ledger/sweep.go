@@ -11,8 +11,11 @@ import (
 
 // A sweep works in small commits, so that no job's write waits long behind one.
 const (
-	staleOutput = `SELECT seq FROM jobs WHERE ended_at IS NOT NULL AND has_output = 1 AND ended_at < ? ORDER BY ended_at LIMIT 16`
-	staleJobs   = `SELECT seq FROM jobs WHERE ended_at IS NOT NULL AND state <> 'dead' AND ended_at < ? ORDER BY ended_at LIMIT 128`
+	staleOutput = `SELECT seq FROM jobs WHERE ended_at IS NOT NULL AND has_output = 1 AND ended_at < ? AND ` + unshared + ` ORDER BY ended_at LIMIT 16`
+	staleJobs   = `SELECT seq FROM jobs WHERE ended_at IS NOT NULL AND state <> 'dead' AND ended_at < ? AND ` + unshared + ` ORDER BY ended_at LIMIT 128`
+	// A job that joined this one may still have its result to deliver.
+	unshared = `(job_key IS NULL OR NOT EXISTS (SELECT 1 FROM jobs other
+		WHERE other.job_key = jobs.job_key AND other.ended_at IS NULL AND other.joined = jobs.id))`
 )
 
 // Sweep deletes the output and the records that are older than keep says.

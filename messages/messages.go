@@ -88,6 +88,18 @@ type Found struct {
 	Err   error
 }
 
+// Delivered brings the supervisor the result of a delivery.
+type Delivered struct {
+	quiet
+	lifecycle.Delivered
+}
+
+// AwaitDeliveries has the supervisor close Done once it has none to make.
+type AwaitDeliveries struct {
+	quiet
+	Done chan<- struct{}
+}
+
 // Command brings the supervisor an operator's wish for a job.
 type Command struct {
 	quiet
@@ -157,11 +169,24 @@ type Preempt struct {
 	Slot int
 }
 
+// Freeze tells the parser to freeze a job that has left its slot.
+type Freeze struct {
+	quiet
+	schedule.Move
+}
+
+// Thaw tells the parser to thaw a job that has a slot again.
+type Thaw struct {
+	quiet
+	schedule.Move
+}
+
 // Abort tells the parser to cancel every running job.
 type Abort struct{ quiet }
 
 // RunID tells one run from all others, so that a late message harms none.
 type RunID struct {
+	// Slot is the one that it started in.
 	Slot   int
 	Number uint64
 }
@@ -170,8 +195,10 @@ type RunID struct {
 // for the answer: nil, or the reason.
 type AtCheckpoint struct {
 	quiet
-	Run   RunID
-	Reply chan<- error
+	Run RunID
+	// Advanced is true if the job has more output or progress than before.
+	Advanced bool
+	Reply    chan<- error
 }
 
 // Persist asks, by way of the parser, for a running job's commit.
@@ -198,8 +225,9 @@ type Returned struct {
 // Probed tells the parser what a worker said when asked at At if it was idle.
 type Probed struct {
 	quiet
-	At   time.Time
-	Idle bool
+	Target int
+	At     time.Time
+	Idle   bool
 }
 
 // Started tells the supervisor that a job has a slot.

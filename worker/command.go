@@ -1,49 +1,58 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/template"
 	"github.com/gantry/gantry/worker/internal/procgroup"
 )
 
-// The exit statuses with a meaning, from sysexits.h.
-const (
-	exitBadInput = 65
-	exitTryLater = 75
-)
+// exitVerdicts holds the exit statuses with a meaning, from sysexits.h.
+var exitVerdicts = map[int]config.Verdict{65: config.Fail, 75: config.Busy}
 
-// commandWorker runs a program for each job.
+// commandWorker runs a program for each job or slice.
 type commandWorker struct {
 	program   string
 	arguments []*template.Argument
-	logger    *slog.Logger
+	rules     rules
+	// namesInput is true if an argument is about the input, which then is not standard input.
+	namesInput, sliced bool
+	logger             *slog.Logger
+	observer
 }
 
-func newCommandWorker(command []string, logger *slog.Logger) (gantry.Handler, error) {
+func newCommand(settings config.Config, target string, options Options) (*commandWorker, error) {
+	command, logger := settings.Worker.Command, options.Logger
+	w := &commandWorker{rules: newRules("worker", settings.Worker.Rules), sliced: settings.Worker.Sliced(), logger: logger, observer: options.Observe}
 	parsed := make([]*template.Argument, len(command))
 	for i, source := range command {
-		var err error
-		if parsed[i], err = template.ParseArgument(source, slices.Contains(command[:i], "--")); err != nil {
-			return nil, settingError(fmt.Sprintf("worker.command[%d]", i), err.Error(), "")
-		}
+		parsed[i] = checked(template.ParseArgument(template.WithTarget(source, target), slices.Contains(command[:i], "--")))
+		w.namesInput = w.namesInput || parsed[i].Uses("input")
 	}
-	program, _ := parsed[0].Constant()
-	if _, err := exec.LookPath(program); err != nil {
-		return nil, missingProgram(program, err)
+	w.program, _ = parsed[0].Constant()
+	w.arguments = parsed[1:]
+	if _, err := exec.LookPath(w.program); err != nil {
+		return nil, missingProgram(w.program, err)
+	}
+	if settings.Preempt == config.PreemptFreeze && runtime.GOOS == "windows" {
+		return nil, settingError("preempt", "Windows cannot freeze a command", "use yield or cancel")
 	}
 	if expressionInScript(command, parsed) {
 		logger.Warn("worker.command puts text from messages into a shell script, where it runs as code; " +
@@ -52,7 +61,7 @@ func newCommandWorker(command []string, logger *slog.Logger) (gantry.Handler, er
 	if err := procgroup.Guarded(); err != nil {
 		logger.Warn("a command's children may outlive an engine that is killed", "error", err)
 	}
-	return &commandWorker{program: program, arguments: parsed[1:], logger: logger}, nil
+	return w, nil
 }
 
 func missingProgram(program string, err error) error {
@@ -84,20 +93,28 @@ func expressionInScript(command []string, parsed []*template.Argument) bool {
 	return !constant
 }
 
-// Handle returns once the command and all its children are gone.
-func (w *commandWorker) Handle(ctx context.Context, job *gantry.Job) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	arguments, err := w.render(job)
-	if err != nil {
-		return gantry.Fail(err)
-	}
+// do returns once the command and all its children are gone.
+func (w *commandWorker) do(ctx context.Context, piece *work) error {
+	job := piece.job
 	scratch, err := os.MkdirTemp("", "gantry-job-")
 	if err != nil {
 		return gantry.Busy(fmt.Errorf("cannot make a temporary folder for %s: %w", w.program, err))
 	}
 	defer w.remove(scratch)
+	stdin, err := w.placeInput(piece, scratch)
+	if err != nil {
+		return gantry.Busy(fmt.Errorf("cannot write the input of %s: %w", w.program, err))
+	}
+	arguments, err := w.render(job, piece.scope)
+	if err != nil {
+		return piece.unfit(err, w.sliced)
+	}
+	if err := w.tell(Action{Setting: "worker.command", Command: append([]string{w.program}, arguments...)}, nil); err != nil {
+		return err
+	}
+	if piece.run.AwaitThaw(ctx); ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -107,24 +124,38 @@ func (w *commandWorker) Handle(ctx context.Context, job *gantry.Job) error {
 		Program:   w.program,
 		Arguments: arguments,
 		Env: append(os.Environ(),
-			"GANTRY_JOB_ID="+job.ID, "GANTRY_LANE="+job.Lane, "GANTRY_ATTEMPT="+strconv.Itoa(job.Attempt),
+			"GANTRY_JOB_ID="+job.ID, "GANTRY_LANE="+job.Lane, "GANTRY_ATTEMPT="+strconv.Itoa(job.Attempt), "GANTRY_TARGET="+job.Target,
 			"TMPDIR="+scratch, "TMP="+scratch, "TEMP="+scratch),
-		Stdin:   job.Body,
+		Stdin:   io.NewSectionReader(stdin, 0, stdin.Size()),
 		Stdout:  result,
 		Stderr:  &stderr,
 		Scratch: scratch,
+		Running: piece.run.Freezes,
 	})
-	if err == nil || result.err != nil {
+	if result.err != nil {
 		return result.err
 	}
-	return w.outcome(ctx, err, stderr.suffix())
+	return w.outcome(ctx, err, &stderr)
 }
 
-func (w *commandWorker) render(job *gantry.Job) ([]string, error) {
+// placeInput gives the input a path if an argument may need one, and returns the standard input.
+func (w *commandWorker) placeInput(piece *work, scratch string) (*io.SectionReader, error) {
+	if !w.namesInput {
+		return piece.input.Content, nil
+	}
+	var err error
+	if input := piece.input; input.Path == "" {
+		input.Path = filepath.Join(scratch, "input"+extensionOf(input.Name))
+		err = os.WriteFile(input.Path, piece.job.Body, 0o600)
+		piece.scope.SetInput(input)
+	}
+	return sectionOf(piece.job.Body), err
+}
+
+func (w *commandWorker) render(job *gantry.Job, scope *template.Scope) ([]string, error) {
 	if strings.ContainsRune(job.ID, 0) {
 		return nil, errors.New("the message's id holds a NUL byte, so no environment variable can carry it")
 	}
-	scope := template.NewScope(job)
 	arguments := make([]string, len(w.arguments))
 	for i, argument := range w.arguments {
 		var err error
@@ -135,9 +166,15 @@ func (w *commandWorker) render(job *gantry.Job) ([]string, error) {
 	return arguments, nil
 }
 
-func (w *commandWorker) outcome(ctx context.Context, err error, stderr string) error {
+func (w *commandWorker) outcome(ctx context.Context, err error, stderr *tail) error {
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
+	case err == nil:
+		answer := &template.Answer{Body: sectionOf(stderr.data)}
+		if judged := w.rules.judge(answer, fmt.Errorf("%s ended with exit status 0%s", w.program, stderr.suffix())); judged.verdict != "" {
+			return judged.outcome()
+		}
+		return nil
 	case errors.Is(err, syscall.E2BIG):
 		return gantry.Fail(fmt.Errorf("the job's values are too long to be arguments of %s; have it read the body from standard input", w.program))
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOEXEC):
@@ -146,17 +183,13 @@ func (w *commandWorker) outcome(ctx context.Context, err error, stderr string) e
 	case !exited:
 		return gantry.Busy(fmt.Errorf("cannot start %s: %w", w.program, err))
 	}
-	ended := fmt.Errorf("%s ended with %w%s", w.program, exit, stderr)
-	switch {
-	case exit.ExitCode() == exitBadInput:
-		return gantry.Fail(ended)
-	case exit.ExitCode() == exitTryLater:
-		return gantry.Busy(ended)
-	case ctx.Err() != nil:
-		return fmt.Errorf("%s was killed: %w%s", w.program, context.Cause(ctx), stderr)
-	default:
-		return ended
+	if ctx.Err() != nil && !exit.Exited() {
+		return fmt.Errorf("%s was killed: %w%s", w.program, context.Cause(ctx), stderr.suffix())
 	}
+	answer := &template.Answer{Status: exit.ExitCode(), Body: sectionOf(stderr.data)}
+	judged := w.rules.judge(answer, fmt.Errorf("%s ended with %w%s", w.program, exit, stderr.suffix()))
+	judged.verdict = cmp.Or(judged.verdict, exitVerdicts[exit.ExitCode()])
+	return judged.outcome()
 }
 
 func (w *commandWorker) remove(scratch string) {

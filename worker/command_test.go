@@ -87,7 +87,7 @@ func TestCommandResultErrorKeepsItsOutcome(t *testing.T) {
 
 func TestCommandWarnsOfAnExpressionInAScript(t *testing.T) {
 	var log bytes.Buffer
-	_, err := worker.New(config.Config{Worker: config.Worker{Command: []string{"sh", "-ec", "ocr {{ json.path }}"}}}, nil, slog.New(slog.NewTextHandler(&log, nil)))
+	_, err := worker.New(config.Config{Worker: config.Worker{Command: []string{"sh", "-ec", "ocr {{ json.path }}"}}}, worker.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	require.NoError(t, err)
 	assert.Contains(t, log.String(), "runs as code")
 }

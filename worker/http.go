@@ -6,90 +6,125 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
-	"net/http/httptrace"
-	"sync/atomic"
+	"time"
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/internal/template"
 )
 
-// httpWorker sends each job to an HTTP server, and waits for the answer.
+// httpWorker has one HTTP server do each piece of work.
 type httpWorker struct {
-	*idleWatch
-	request *requestTemplate
-	client  *http.Client
-	// name is the scheme and host. The rest of a URL may hold a secret.
-	name string
+	*caller
+	target string
+	call   *request
+	// These are nil unless the settings have them.
+	poll, fetch *request
+	result      *template.Template
+	pollEvery   time.Duration
+	sliced      bool
 }
 
-func newHTTPWorker(settings config.HTTP, slots int, logger *slog.Logger) (gantry.Handler, error) {
-	request, err := newRequestTemplate(settings)
-	if err != nil {
-		return nil, err
+func newHTTPWorker(settings config.Worker, target string, caller *caller) *httpWorker {
+	described := settings.HTTP
+	w := &httpWorker{caller: caller, target: target, call: newRequest("worker.http", described.Request, target), sliced: settings.Sliced()}
+	if poll := described.Poll; poll != nil {
+		w.poll, w.pollEvery = newRequest("worker.http.poll", poll.Request, target).inherit(w.call), poll.Every
 	}
-	watch, err := newIdleWatch(settings.Idle, request, logger)
-	if err != nil {
-		return nil, err
+	if described.Fetch != nil {
+		w.fetch = newRequest("worker.http.fetch", *described.Fetch, target).inherit(w.call)
 	}
-	return &httpWorker{idleWatch: watch, request: request, client: newClient(slots), name: request.url.Origin().String()}, nil
+	if described.Result != "" {
+		w.result = checked(template.ParseOfAnswer(described.Result))
+	}
+	return w
 }
 
-// Handle makes one call, and never repeats it.
-func (w *httpWorker) Handle(ctx context.Context, job *gantry.Job) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+func (w *httpWorker) do(ctx context.Context, piece *work) error {
+	if piece.at.Call != nil && piece.at.Target == w.target && (w.poll != nil || w.fetch != nil) {
+		piece.scope.SetCall(piece.at.Call)
+		return w.follow(ctx, piece)
 	}
-	// Nothing is written without a connection. A redirect starts afresh, since
-	// the server has then declined the first request.
-	var mayHaveArrived atomic.Bool
-	request, err := w.request.build(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { mayHaveArrived.Store(false) },
-		GotConn: func(httptrace.GotConnInfo) { mayHaveArrived.Store(true) },
-	}), job)
+	piece.at.Call = nil
+	key := idempotencyKey(piece.job)
+	if piece.at.Pages > 0 {
+		key += fmt.Sprintf(":%d-%d", piece.at.First, piece.at.Last)
+	}
+	out, err := w.call.render(piece.scope, aboutJob(piece.job, key), &piece.input, false)
 	if err != nil {
-		return gantry.Fail(err)
+		return piece.unfit(err, w.sliced)
 	}
-
-	response, err := w.client.Do(request)
+	reply, err := w.exchange(ctx, out)
 	switch {
-	case err != nil && mayHaveArrived.Load():
+	case isLost(err):
 		return w.lost(ctx, err)
 	case err != nil:
 		return w.unreached(ctx, err)
 	}
-	defer func() { _ = response.Body.Close() }()
+	defer reply.close()
 
-	if err := outcomeOfStatus(w.name, response); err != nil {
-		return err
+	judged := w.call.judge(reply)
+	if judged.verdict != config.Done && judged.verdict != config.Pending {
+		return judged.outcome()
 	}
-	// The answer is read to its end even if it cannot be kept, since only that
-	// shows the worker to be free.
-	result := &resultSink{result: job.Result()}
-	if _, err := io.Copy(result, response.Body); err != nil {
-		// Unknown comes first, and so decides: the slot must close even if the job is to fail.
-		return errors.Join(w.lost(ctx, err), result.err)
+	if judged.verdict == config.Done && (!judged.byStatus && w.poll != nil || w.poll == nil && w.fetch == nil) {
+		return w.keepResult(piece, reply)
 	}
-	return result.err
+	// Some servers answer 200 to a submission. That begins a task too, if it names one.
+	switch err := w.beginTask(piece, reply, judged.verdict == config.Pending); {
+	case err == nil:
+		return w.follow(ctx, piece)
+	case judged.verdict == config.Pending:
+		return gantry.Unknown(fmt.Errorf("%w, so it has not finished, but %w", judged.reason, err))
+	case w.poll == nil:
+		return gantry.Fail(err)
+	default:
+		return w.keepResult(piece, reply)
+	}
+}
+
+// keepResult writes the result that a final answer holds.
+func (w *httpWorker) keepResult(piece *work, reply *reply) (err error) {
+	if errors.Is(reply.unkept, errAnswerTooLarge) {
+		return gantry.Fail(reply.unkept)
+	} else if reply.unkept != nil {
+		return reply.unkept
+	}
+	result := &stickyWriter{to: piece.job.Result()}
+	if w.result == nil {
+		_, err = io.Copy(result, reply.Body)
+	} else if err = buffered(result, func(to io.Writer) error { return w.result.Write(to, &reply.Answer) }); err != nil {
+		err = fmt.Errorf("the worker's answer does not fit worker.http.result: %w", err)
+	}
+	if result.err != nil {
+		return fmt.Errorf("cannot keep the result: %w", result.err)
+	}
+	return err
 }
 
 func (w *httpWorker) lost(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return gantry.Unknown(fmt.Errorf("hung up on the worker at %s, which may still be computing: %w", w.name, context.Cause(ctx)))
+		return gantry.Unknown(fmt.Errorf("hung up on the worker at %s, which may still be computing: %w", w.call.url.Origin(), context.Cause(ctx)))
 	}
-	return gantry.Unknown(fmt.Errorf("lost the connection to the worker at %s, which may still be computing: %w", w.name, withoutURL(err)))
+	return gantry.Unknown(fmt.Errorf("lost the connection to the worker at %s, which may still be computing: %w", w.call.url.Origin(), err))
 }
 
 func (w *httpWorker) unreached(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); errors.Is(cause, gantry.ErrTimeout) || errors.Is(cause, context.DeadlineExceeded) {
+	name := w.call.url.Origin()
+	if timedOut(ctx) {
 		// The job did not run, so the time-out is not its fault.
-		return gantry.Busy(fmt.Errorf("cannot connect to the worker at %s within worker.timeout", w.name))
-	} else if cause != nil {
+		return gantry.Busy(fmt.Errorf("cannot connect to the worker at %s within worker.timeout", name))
+	} else if cause := context.Cause(ctx); cause != nil {
 		return cause
 	}
 	if _, unverified := errors.AsType[*tls.CertificateVerificationError](err); unverified || errors.Is(err, http.ErrSchemeMismatch) {
-		return gantry.Busy(fmt.Errorf("%w: no TLS with the worker at %s: %w", gantry.ErrMisconfigured, w.name, withoutURL(err)))
+		return gantry.Busy(fmt.Errorf("%w: no TLS with the worker at %s: %w", gantry.ErrMisconfigured, name, err))
 	}
-	return gantry.Busy(fmt.Errorf("cannot connect to the worker at %s: %w", w.name, withoutURL(err)))
+	return gantry.Busy(fmt.Errorf("cannot connect to the worker at %s: %w", name, err))
+}
+
+func timedOut(ctx context.Context) bool {
+	cause := context.Cause(ctx)
+	return errors.Is(cause, gantry.ErrTimeout) || errors.Is(cause, context.DeadlineExceeded)
 }

@@ -94,35 +94,35 @@ func TestHTTPWorkerThatComputesOnAfterAHangUp(t *testing.T) {
 		}
 	})
 	probed := newHandler(t, config.Worker{HTTP: &config.HTTP{
-		URL: server.URL, Headers: map[string]config.Secret{"Key": "k"},
-		Idle: &config.Idle{URL: server.URL + "/jobs", When: "json.running == 0"},
+		Request: config.Request{URL: server.URL, Headers: map[string]config.Secret{"Key": "k"}},
+		Idle:    &config.Idle{URL: server.URL + "/jobs", When: "json.running == 0"},
 	}}).(gantry.Remote)
 	unprobed := calling(t, server.URL).(gantry.Remote)
 
 	err := probed.Handle(ctx, newJob("job", io.Discard))
 	assertOutcome(t, gantry.OutcomeUnknown, err)
 	assert.ErrorIs(t, err, gantry.ErrTimeout)
-	assert.False(t, probed.Idle(t.Context()))
+	assert.False(t, probed.Idle(t.Context(), ""))
 
 	close(finish)
 	<-finished
-	assert.True(t, probed.Idle(t.Context()))
-	assert.False(t, unprobed.Idle(t.Context()), "a worker that accepts connections may be computing")
+	assert.True(t, probed.Idle(t.Context(), ""))
+	assert.False(t, unprobed.Idle(t.Context(), ""), "a worker that accepts connections may be computing")
 
 	server.Close()
-	assert.True(t, probed.Idle(t.Context()))
-	assert.True(t, unprobed.Idle(t.Context()))
+	assert.True(t, probed.Idle(t.Context(), ""))
+	assert.True(t, unprobed.Idle(t.Context(), ""))
 }
 
 func TestHTTPProbeOnAnotherServer(t *testing.T) {
 	sidecar := serve(t, func(_ http.ResponseWriter, r *http.Request) { assert.Empty(t, r.Header.Get("Key")) })
 	handler := newHandler(t, config.Worker{HTTP: &config.HTTP{
-		URL: serve(t, nil).URL, Headers: map[string]config.Secret{"Key": "k"}, Idle: &config.Idle{URL: sidecar.URL},
+		Request: config.Request{URL: serve(t, nil).URL, Headers: map[string]config.Secret{"Key": "k"}}, Idle: &config.Idle{URL: sidecar.URL},
 	}}).(gantry.Remote)
-	assert.True(t, handler.Idle(t.Context()))
+	assert.True(t, handler.Idle(t.Context(), ""))
 
 	sidecar.Close()
-	assert.False(t, handler.Idle(t.Context()), "a dead probe says nothing about the worker")
+	assert.False(t, handler.Idle(t.Context(), ""), "a dead probe says nothing about the worker")
 }
 
 func TestHTTPCancelledBeforeSending(t *testing.T) {

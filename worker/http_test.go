@@ -27,7 +27,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 
 func calling(t *testing.T, url string) gantry.Handler {
 	t.Helper()
-	return newHandler(t, config.Worker{HTTP: &config.HTTP{URL: url}})
+	return newHandler(t, config.Worker{HTTP: &config.HTTP{Request: config.Request{URL: url}}})
 }
 
 func TestHTTPRequest(t *testing.T) {
@@ -36,10 +36,10 @@ func TestHTTPRequest(t *testing.T) {
 		requests <- r
 		_, _ = io.Copy(w, r.Body)
 	})
-	handler := newHandler(t, config.Worker{HTTP: &config.HTTP{
+	handler := newHandler(t, config.Worker{HTTP: &config.HTTP{Request: config.Request{
 		URL: server.URL + "/files/{{ json.name }}?id={{ json.id }}", Method: "put",
 		Headers: map[string]config.Secret{"authorization": "Bearer key", "X-Lane": "{{ lane }}", "host": "parser"},
-	}})
+	}}})
 	const body = `{"name": "a/b c", "id": 1234567890123456789}`
 	result, err := handle(t, handler, body)
 	require.NoError(t, err)
@@ -155,15 +155,5 @@ func TestHTTPResultErrorKeepsItsOutcome(t *testing.T) {
 	server := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 1<<20)) })
 	err := calling(t, server.URL).Handle(t.Context(), newJob("job", fullDisk))
 	assertOutcome(t, gantry.OutcomeFail, err)
-	assert.ErrorIs(t, err, io.ErrShortWrite)
-}
-
-func TestHTTPCallLostAfterAResultErrorStillClosesTheSlot(t *testing.T) {
-	server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Length", "100")
-		_, _ = io.WriteString(w, "cut short")
-	})
-	err := calling(t, server.URL).Handle(t.Context(), newJob("job", fullDisk))
-	assertOutcome(t, gantry.OutcomeUnknown, err)
 	assert.ErrorIs(t, err, io.ErrShortWrite)
 }

@@ -26,14 +26,10 @@ type publishWorker struct {
 }
 
 func newPublishWorker(settings config.Publish, lanes []config.Lane, send sendFunc) (gantry.Handler, error) {
-	topic, err := template.Parse(settings.Topic)
-	if err != nil {
-		return nil, settingError("worker.publish.topic", err.Error(), "")
-	}
 	if send == nil {
-		return nil, settingError("worker.publish", "there is no broker to send with", "give worker.New a sender")
+		return nil, settingError("worker.publish", "there is no broker to send with", "set worker.Options.Send")
 	}
-	return &publishWorker{settings: settings, lanes: lanes, topic: topic, send: send}, nil
+	return &publishWorker{settings: settings, lanes: lanes, topic: checked(template.Parse(settings.Topic)), send: send}, nil
 }
 
 // Handle returns once the broker has stored the new message.
@@ -50,7 +46,7 @@ func (w *publishWorker) Handle(ctx context.Context, job *gantry.Job) error {
 		return gantry.Fail(fmt.Errorf("worker.publish.topic: %w", err))
 	}
 	id, err := w.send(ctx, broker.Message{
-		ID: forwardedID(job), Topic: topic, Tag: job.Tag, Keys: job.Keys, Properties: withoutSpent(job.Properties), Body: job.Body,
+		ID: messageID(idempotencyKey(job)), Topic: topic, Tag: job.Tag, Keys: job.Keys, Properties: withoutSpent(job.Properties), Body: job.Body,
 	})
 	if err != nil {
 		return w.outcome(ctx, topic, err)
@@ -79,10 +75,10 @@ func (w *publishWorker) outcome(ctx context.Context, topic string, err error) er
 	}
 }
 
-// forwardedID is in RocketMQ's form, and is the same each time that a job sends
+// messageID is in RocketMQ's form, and is the same each time that a job sends
 // its message, so that a consumer can tell a repeat.
-func forwardedID(job *gantry.Job) string {
-	digest := sha256.Sum256([]byte(idempotencyKey(job)))
+func messageID(key string) string {
+	digest := sha256.Sum256([]byte(key))
 	return fmt.Sprintf("01%X", digest[:16])
 }
 

@@ -27,10 +27,10 @@ type outbox struct {
 
 func (o *outbox) publisher(t *testing.T, settings config.Publish) gantry.Handler {
 	t.Helper()
-	handler, err := worker.New(config.Config{Worker: config.Worker{Publish: &settings}}, func(_ context.Context, message broker.Message) (string, error) {
+	handler, err := worker.New(config.Config{Worker: config.Worker{Publish: &settings}}, worker.Options{Send: func(_ context.Context, message broker.Message) (string, error) {
 		o.sent = append(o.sent, message)
 		return message.ID, o.err
-	}, nil)
+	}})
 	require.NoError(t, err)
 	return handler
 }

@@ -18,11 +18,13 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// run is the engine's side of a job, of which workers use only the result.
+// run is the engine's side of a job, which has no checkpoint.
 type run struct {
 	gantry.Run
 	result io.Writer
 }
+
+func (r run) LastCheckpoint() []byte { return nil }
 
 func (r run) Result() io.Writer { return r.result }
 
@@ -32,7 +34,7 @@ func newJob(body string, result io.Writer) *gantry.Job {
 
 func newHandler(t *testing.T, settings config.Worker) gantry.Handler {
 	t.Helper()
-	handler, err := worker.New(config.Config{Worker: settings}, nil, slog.New(slog.DiscardHandler))
+	handler, err := worker.New(config.Config{DataDir: t.TempDir(), Worker: settings}, worker.Options{Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	return handler
 }
@@ -65,9 +67,9 @@ func TestUnusableSettingsAreRefusedAtStart(t *testing.T) {
 		"no shell is involved": {Command: []string{"wc -c"}},
 		"plain":                {Command: []string{plain}},
 		"no broker to send":    {Publish: &config.Publish{Topic: "orders"}},
-		"unknown name":         {HTTP: &config.HTTP{URL: "http://parser/{{ nope }}"}},
+		"unknown name":         {HTTP: &config.HTTP{Request: config.Request{URL: "http://parser/{{ nope }}"}}},
 	} {
-		_, err := worker.New(config.Config{Worker: settings}, nil, nil)
+		_, err := worker.New(config.Config{Worker: settings}, worker.Options{})
 		require.ErrorAs(t, err, new(*config.Error))
 		assert.ErrorContains(t, err, want)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/engine"
+	"github.com/gantry/gantry/worker/pdfpages"
 )
 
 // runFlags give the settings, or override some of a file's.
@@ -56,7 +57,7 @@ func (f *runFlags) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	e, err := engine.New(settings, engine.Options{Logger: logger})
+	e, err := engine.New(settings, engine.Options{Logger: logger, CountPages: pdfpages.Count})
 	if faults, ok := errors.AsType[*config.Error](err); ok {
 		faults.File = cmp.Or(faults.File, f.file)
 	}
@@ -94,7 +95,7 @@ func (f *runFlags) settings(workerCommand []string) (settings config.Config, err
 			return config.Config{}, err
 		}
 	case f.url != "":
-		settings.Worker.HTTP = &config.HTTP{URL: f.url}
+		settings.Worker.HTTP = &config.HTTP{Request: config.Request{URL: f.url}}
 	default:
 		settings.Worker.Command = workerCommand
 	}

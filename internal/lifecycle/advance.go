@@ -30,6 +30,8 @@ const (
 	resting
 	// parking jobs leave memory once their lease is long and its handle stored.
 	parking
+	// reporting jobs are being delivered, or wait for their turn to be.
+	reporting
 	// settling jobs have ended, and leave once they are recorded and acknowledged.
 	settling
 
@@ -62,7 +64,7 @@ func (m *Machine) advance(now time.Time, job *Job) {
 }
 
 func (m *Machine) decide(now time.Time, job *Job) (next role, wakeAt time.Time) {
-	if !job.State.Ended() && !job.offered {
+	if !job.State.Ended() && !job.offered && job.turn != sending {
 		if job.Cancelling {
 			m.end(now, job, gantry.StateCancelled, gantry.Event{Kind: gantry.JobCancelled})
 		} else if job.hasExpired(now) {
@@ -71,14 +73,17 @@ func (m *Machine) decide(now time.Time, job *Job) (next role, wakeAt time.Time) 
 	}
 	switch {
 	case job.State.Ended():
+	case job.State == gantry.StateDelivering:
+		return m.report(now, job)
 	case job.offered:
 		return m.watchOffered(now, job)
 	case job.Due.After(now):
 		return m.wait(now, job)
 	default:
-		if next = m.admit(now, job); next != settling {
-			return next, job.expiry()
+		if next = m.admit(now, job); job.WorkOver() {
+			return m.decide(now, job) // it has joined a job that is done
 		}
+		return next, job.expiry()
 	}
 	m.settle(now, job)
 	return settling, time.Time{}
@@ -167,7 +172,7 @@ func (m *Machine) park(now time.Time, job *Job) {
 }
 
 func (m *Machine) mayLeave(job *Job) bool {
-	if !job.saving.clean() || job.keyChecks > 0 || job.fetchingMessage {
+	if !job.saving.clean() || job.keyChecks > 0 || job.fetchingMessage || job.turn != notInLine {
 		return false
 	}
 	for _, l := range job.leases {

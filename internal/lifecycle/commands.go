@@ -72,7 +72,7 @@ func (m *Machine) obey(now time.Time, job *Job, command Command) {
 		m.cancel(now, job, command.Sent)
 	case command.Verb == Retry:
 		err = m.retry(now, job)
-	case job.State.Ended():
+	case job.WorkOver():
 		err = fmt.Errorf("%w: the job is %s; retry it first", ErrWrongState, job.State)
 	case job.Lane != command.To:
 		m.move(now, job, command.To)
@@ -93,6 +93,8 @@ func (m *Machine) cancel(now time.Time, job *Job, sent time.Time) {
 	case job.offered:
 		job.Cancelling = true
 		m.order(job, Dismiss, 0)
+	case job.turn == sending:
+		job.Cancelling = true
 	case job.State != gantry.StateCancelled && job.State != gantry.StateExpired:
 		if job.State == "" {
 			job.Sent = sent
@@ -103,16 +105,27 @@ func (m *Machine) cancel(now time.Time, job *Job, sent time.Time) {
 
 func (m *Machine) retry(now time.Time, job *Job) error {
 	switch {
+	case job.State == gantry.StateDelivering && job.Delivery.Ending == gantry.StateDone:
+		job.Due = now
+		m.record(now, job, gantry.Event{Kind: gantry.JobReplayed})
+		return nil
+	case job.turn == sending:
+		return fmt.Errorf("%w: the job's end is being delivered; try again in a moment", ErrWrongState)
+	case job.WorkOver() && job.Delivery.Worked && job.Joined == "" && job.HasOutput && m.worker.Delivers(gantry.StateDone):
+		// Only the delivery failed, so the work is not repeated.
+		job.Delivery, job.Error, job.Buried = ledger.Delivery{Worked: true}, "", false
+		m.beginDelivery(now, job, gantry.StateDone, gantry.Event{Kind: gantry.JobReplayed})
+		return nil
 	case job.State == gantry.StateDelayed || job.State == gantry.StateRetrying:
 		job.Due = now
-	case !job.State.Ended():
+	case !job.WorkOver():
 		return fmt.Errorf("%w: the job is %s already", ErrWrongState, job.State)
 	case job.BodySize == 0:
 		return fmt.Errorf("%w: the ledger does not have the job's message; submit it again", ErrWrongState)
 	default:
 		m.releaseKey(now, job)
 		job.Detail = ledger.Detail{Replays: job.Replays + 1, BodySize: job.BodySize, History: job.History}
-		job.Ended, job.Error, job.before, job.saving.endPending = time.Time{}, "", "", false
+		job.Ended, job.Error, job.Joined, job.before, job.saving.endPending = time.Time{}, "", "", "", false
 	}
 	m.setState(job, gantry.StateQueued)
 	m.chronicle(now, job, gantry.Event{Kind: gantry.JobReplayed})

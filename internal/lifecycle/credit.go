@@ -74,10 +74,13 @@ func (m *Machine) measure(now time.Time, lane *lane, run *Run) {
 // bad jobs cannot fill a lane.
 func (l *lane) active() int { return l.roles[arriving] + l.roles[offered] }
 
+// leaving counts the jobs that need no slot, and wait only for calls or for another job.
+func (l *lane) leaving() int { return l.roles[settling] + l.roles[following] + l.roles[reporting] }
+
 // hasRoom reports whether a lane may keep one more due job in memory.
 func (m *Machine) hasRoom(l *lane) bool {
 	ready := l.active() + l.roles[excused]
-	return l.roles[settling]+l.roles[following] < 2*maxSettling &&
+	return l.leaving() < 2*maxSettling &&
 		(ready <= m.slots || (ready < m.slots+maxReady && l.bytes < byteBudget))
 }
 
@@ -102,7 +105,7 @@ func (m *Machine) Credit(laneIndex int) (limit int64, changed bool) {
 	if l.roles[parking] > 0 {
 		room = min(room, maxParking-l.roles[parking])
 	}
-	room = min(room, maxSettling-l.roles[settling]-l.roles[following])
+	room = min(room, maxSettling-l.leaving())
 
 	limit = c.received + int64(max(room, 0))
 	// Steps of a whole batch keep receives full when jobs are quick.

@@ -30,6 +30,8 @@ type Job struct {
 	Standing schedule.Record
 	// Wary is true if the job's start must be in the ledger before it runs.
 	Wary bool
+	// Inherited is true if the last engine ended while this job was watching its task.
+	Inherited bool
 
 	leases []*lease.Lease[*Job]
 	// lookup is set until the ledger has said whether it knows the job.
@@ -47,6 +49,7 @@ type Job struct {
 	abandoned bool
 	// following is true while it waits for the job that has its key.
 	following bool
+	turn      turn
 	// These are its questions to the ledger that have no answer yet.
 	keyChecks       int
 	fetchingMessage bool
@@ -62,7 +65,7 @@ type Job struct {
 // Counts are a lane's jobs by state. The ended ones are those that the ledger
 // had at the start and those that have ended since.
 type Counts struct {
-	Delayed, Queued, Running, Retrying, Done, Dead, Cancelled, Expired int
+	Delayed, Queued, Running, Retrying, Delivering, Done, Dead, Cancelled, Expired int
 }
 
 func (c *Counts) of(state gantry.State) *int {
@@ -75,6 +78,8 @@ func (c *Counts) of(state gantry.State) *int {
 		return &c.Running
 	case gantry.StateRetrying:
 		return &c.Retrying
+	case gantry.StateDelivering:
+		return &c.Delivering
 	case gantry.StateDone:
 		return &c.Done
 	case gantry.StateCancelled:
@@ -107,6 +112,11 @@ func (m *Machine) chronicle(now time.Time, job *Job, event gantry.Event) {
 		event.Error = clip(event.Error, maxErrorLength)
 		job.Error = event.Error
 	}
+	m.record(now, job, event)
+}
+
+// record is chronicle for an event whose error is not the job's own.
+func (m *Machine) record(now time.Time, job *Job, event gantry.Event) {
 	m.announce(now, job, event)
 	if job.History == nil {
 		job.History = make([]ledger.Entry, 0, 3)
@@ -141,7 +151,7 @@ func (m *Machine) wakeJobAt(job *Job, at time.Time) {
 
 // expiry returns when the job expires, or the zero time.
 func (j *Job) expiry() time.Time {
-	if j.Started || j.State.Ended() {
+	if j.Started || j.WorkOver() {
 		return time.Time{}
 	}
 	return j.Expires

@@ -64,7 +64,7 @@ func (m *Machine) followLeader(now time.Time, job *Job, c *claim) {
 
 // promoteLeader has the work done in the most urgent lane that asked for it.
 func (m *Machine) promoteLeader(now time.Time, follower *Job, c *claim) {
-	if follower.Lane < c.leader.Lane && !c.leader.State.Ended() {
+	if follower.Lane < c.leader.Lane && !c.leader.WorkOver() {
 		m.move(now, c.leader, follower.Lane)
 		m.advance(now, c.leader)
 	}
@@ -72,7 +72,8 @@ func (m *Machine) promoteLeader(now time.Time, follower *Job, c *claim) {
 
 // mayJoin reports whether a job that is done did this one's work, and still has its result.
 func (m *Machine) mayJoin(job *Job, done *ledger.Record) bool {
-	return done != nil && !job.Sent.After(done.Ended.Add(m.lanes[job.Origin].UniqueFor)) && (done.OutputSize == 0 || done.HasOutput)
+	return done != nil && (done.OutputSize == 0 || done.HasOutput) &&
+		(done.State == gantry.StateDelivering || !job.Sent.After(done.Ended.Add(m.lanes[job.Origin].UniqueFor)))
 }
 
 // joinDone ends a job whose work another has done.
@@ -81,6 +82,7 @@ func (m *Machine) joinDone(now time.Time, job *Job, done *ledger.Record) bool {
 		return false
 	}
 	job.Joined, job.JoinedSeq, job.OutputSize, job.Progress, job.Error = done.ID, done.Seq, done.OutputSize, done.Progress, ""
+	job.Parts = done.Parts
 	m.end(now, job, gantry.StateDone, gantry.Event{Kind: gantry.JobDone})
 	return true
 }
@@ -90,7 +92,7 @@ func (m *Machine) keyChecked(now time.Time, job *Job, holders ledger.Holders) {
 	// With another question under way, this answer is to an earlier claim.
 	if c := m.keys[job.Key]; c != nil && c.leader == job && job.keyChecks == 0 {
 		c.checked, c.done = true, holders.Done
-		if holders.Begun != nil && !job.Started && !job.State.Ended() && !m.halted && !m.mayJoin(job, c.done) {
+		if holders.Begun != nil && !job.Started && !job.WorkOver() && !m.halted && !m.mayJoin(job, c.done) {
 			m.deferTo(now, c, holders.Begun)
 		}
 	}
@@ -111,16 +113,13 @@ func (m *Machine) deferTo(now time.Time, c *claim, begun *ledger.Record) {
 		c.checked = false
 		m.checkKey(job)
 		return
-	case leader == job || leader.State.Ended() || leader.following:
+	case leader == job || leader.WorkOver() || leader.following:
 		return
 	}
 	c.leader = leader
-	job.following, c.followers = true, append(c.followers, job)
-	m.chronicle(now, job, gantry.Event{Kind: gantry.JobFollowing})
+	m.followLeader(now, job, c)
 	for _, follower := range c.followers {
-		if follower.Lane < leader.Lane && !leader.State.Ended() {
-			m.move(now, leader, follower.Lane)
-		}
+		m.promoteLeader(now, follower, c)
 	}
 	m.advance(now, leader)
 }
@@ -140,14 +139,14 @@ func (m *Machine) releaseKey(now time.Time, job *Job) {
 		return
 	}
 	delete(m.keys, job.Key)
-	if job.State == gantry.StateDone && job.Joined == "" {
+	if job.Succeeded() && job.Joined == "" {
 		c.done = &job.Record
 	}
 	for _, follower := range c.followers {
 		follower.following = false
 	}
 	for _, follower := range c.followers {
-		if !follower.State.Ended() && !follower.Cancelling {
+		if !follower.WorkOver() && !follower.Cancelling {
 			m.joinDone(now, follower, c.done)
 		}
 		m.advance(now, follower)

@@ -7,6 +7,8 @@
 //	          └─> delayed, retrying        any but done ─> cancelled
 //	                                       not started  ─> expired
 //
+// With worker.deliver, a job passes through delivering on its way to an end.
+//
 // Memory is a cache of the ledger. A job is changed only while it is in
 // memory, and leaves memory only when the ledger has all its changes. Each
 // event sets a job's fields and calls advance, which works out from those
@@ -50,6 +52,8 @@ type Effects struct {
 	Offers []*Job
 	Orders []Order
 	Calls  []Call
+	// Deliveries each want a call of [Machine.Delivered].
+	Deliveries []Delivery
 	// Commit and Query each want an answer before the next of their kind is made.
 	Commit  *ledger.Commit
 	Query   *ledger.Query
@@ -90,6 +94,7 @@ type Reply struct {
 // Machine holds every job that is in memory.
 type Machine struct {
 	slots   int
+	worker  config.Worker
 	lanes   []lane
 	bySeq   map[uint64]*Job
 	lastSeq uint64
@@ -122,6 +127,7 @@ type lane struct {
 	shelves [ledger.Shelves]shelf
 	credit  credit
 	intake  intake
+	outbox  outbox
 }
 
 // New returns a machine. Every time that it is given must be the wall clock's
@@ -129,7 +135,7 @@ type lane struct {
 func New(now time.Time, options Options) *Machine {
 	start := options.Start
 	m := &Machine{
-		slots: options.Settings.Slots, lastSeq: start.LastSeq, mayHave: options.MayHave,
+		slots: options.Settings.AllSlots(), worker: options.Settings.Worker, lastSeq: start.LastSeq, mayHave: options.MayHave,
 		bySeq: map[uint64]*Job{}, keys: map[string]*claim{}, owed: map[uint64]int{},
 		finished: newFinished(), writer: newWriter(start.Engine),
 		wary: start.Running, waryStarts: waryStarts,
@@ -156,6 +162,7 @@ func New(now time.Time, options Options) *Machine {
 // Effects returns what has piled up since the last call.
 func (m *Machine) Effects(now time.Time) Effects {
 	for i := range m.lanes {
+		m.startDeliveries(now, &m.lanes[i])
 		m.watchIntake(now, &m.lanes[i])
 	}
 	commit, query := m.nextCommit(now), m.nextQuery(now)

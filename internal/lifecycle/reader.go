@@ -111,7 +111,7 @@ func (m *Machine) lookedUp(now time.Time, job *Job, record *ledger.Record) {
 		delete(m.bySeq, job.Seq)
 		m.restore(now, job, record)
 		if came.delivery != nil {
-			m.join(now, job)
+			m.join(now, job, came.delivery)
 		}
 	case came.delivery != nil:
 		m.begin(now, job, came.arrival)
@@ -155,6 +155,11 @@ func (m *Machine) restore(now time.Time, job *Job, record *ledger.Record) {
 		job.leases = append(job.leases, l)
 	}
 
+	// The claim to the closed slot is good for this start only.
+	if job.Task.Watched && !m.halted {
+		job.Task.Watched, job.Inherited = false, true
+		m.save(job)
+	}
 	// A running job never leaves memory, so this one's engine has died.
 	if job.State == gantry.StateRunning {
 		job.State = gantry.StateQueued
@@ -172,6 +177,8 @@ func (m *Machine) messageFetched(now time.Time, job *Job, stored ledger.Stored) 
 	job.fetchingMessage = false
 	switch {
 	case job.State.Ended():
+	case stored.Damage != nil && job.State == gantry.StateDelivering:
+		job.BodySize = 0
 	case stored.Damage != nil:
 		job.BodySize = 0
 		m.end(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: stored.Damage.Error()})

@@ -75,7 +75,7 @@ func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival
 			job.lookup.arrival = arrived
 		}
 	case known:
-		m.join(now, job)
+		m.join(now, job, delivery)
 	case m.mayHave(job.ID):
 		m.lookUp(job).arrival = arrived
 		job.Message, job.BodySize = &delivery.Message, len(delivery.Body)
@@ -103,7 +103,7 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 	job.Sent, job.Message = earliest(sent, now), nil
 	if m.finished.has(job.Origin, job.ID) {
 		job.State, job.Ended = gantry.StateDone, now
-		m.join(now, job)
+		m.join(now, job, delivery)
 		return
 	}
 
@@ -140,9 +140,14 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 }
 
 // join notes a second delivery, whose lease the job already has.
-func (m *Machine) join(now time.Time, job *Job) {
+func (m *Machine) join(now time.Time, job *Job, delivery *broker.Delivery) {
 	m.lanes[job.Origin].credit.took(false)
 	m.announce(now, job, gantry.Event{Kind: gantry.JobJoined})
+	if cancelledEarly := job.State == gantry.StateCancelled && job.BodySize == 0 && job.Delivery.Ending == ""; cancelledEarly &&
+		delivery.Damage == nil && len(job.leases) == 1 && m.worker.Delivers(job.State) {
+		job.Message, job.BodySize, job.saving.messageStored = new(delivery.Message), max(len(delivery.Body), 1), false
+		m.beginDelivery(now, job, job.State, gantry.Event{Kind: gantry.JobReceived})
+	}
 	if !job.State.Ended() {
 		m.save(job)
 	}

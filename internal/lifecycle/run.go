@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"time"
 
@@ -34,6 +35,8 @@ type Run struct {
 	Took     time.Duration
 	Standing schedule.Record
 	Progress gantry.Progress
+	// Attached is true if the slot has closed on the job's task.
+	Attached bool
 	// Tail is the end of the output of a job that is done.
 	Tail ledger.Chunk
 }
@@ -45,7 +48,9 @@ type Persist struct {
 	Output     ledger.Chunk
 	Checkpoint []byte
 	Progress   gantry.Progress
-	Reply      chan<- error
+	// Task goes with a Checkpoint.
+	Task  ledger.Task
+	Reply chan<- error
 }
 
 // Started notes that a queued job has got a slot.
@@ -57,9 +62,9 @@ func (m *Machine) Started(now time.Time, seq uint64, slot int) {
 	m.setState(job, gantry.StateRunning)
 	job.firstRun = !job.Started
 	// A recall that is under way has come too late.
-	job.Started, job.excused, job.recalled = true, false, false
+	job.Started, job.excused, job.recalled, job.Inherited = true, false, false, false
 	m.lanes[job.Lane].intake.served(now)
-	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1})
+	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1, Target: m.worker.TargetNames()[slot*len(m.worker.TargetNames())/m.slots]})
 	m.advance(now, job)
 }
 
@@ -75,12 +80,22 @@ func (m *Machine) Persist(now time.Time, persist *Persist) {
 		if !bytes.Equal(persist.Checkpoint, job.Checkpoint) {
 			job.Crashes = 0 // a job that gets further is not what kills the engine
 		}
-		job.Checkpoint, job.Progress = persist.Checkpoint, persist.Progress
-		job.OutputSize = persist.Output.Start + int64(len(persist.Output.Data))
+		job.Checkpoint, job.Task = persist.Checkpoint, persist.Task
+		job.Progress = cmp.Or(persist.Progress, job.Progress)
+		m.keepOutputUpTo(job, persist.Output)
 	}
 	m.save(job)
 	m.replyWhenSaved(job, persist.Reply)
 	m.advance(now, job)
+}
+
+// keepOutputUpTo makes the output count up to the end of a chunk, which ends a slice's part.
+func (m *Machine) keepOutputUpTo(job *Job, last ledger.Chunk) {
+	size := last.Start + int64(len(last.Data))
+	if m.worker.Sliced() && size > job.OutputSize {
+		job.Parts = append(job.Parts, size)
+	}
+	job.OutputSize = size
 }
 
 func (j *Job) addOutput(chunk ledger.Chunk) {
@@ -108,6 +123,8 @@ func (m *Machine) Finished(now time.Time, run *Run) {
 	if run.Progress != (gantry.Progress{}) {
 		job.Progress = run.Progress
 	}
+	// Only at a stop is it certain that no other job gets the slot meanwhile.
+	job.Task.Watched = run.Attached && m.halted
 	m.follow(now, job, run)
 	if job.saving.attempted || job.Failures > 0 {
 		m.saveChanges(job)
@@ -123,7 +140,8 @@ func (m *Machine) follow(now time.Time, job *Job, run *Run) {
 	switch outcome := run.Outcome; {
 	case outcome == gantry.OutcomeDone:
 		job.addOutput(run.Tail)
-		job.OutputSize, job.Error = run.Tail.Start+int64(len(run.Tail.Data)), ""
+		m.keepOutputUpTo(job, run.Tail)
+		job.Error = ""
 		event.Kind, state = gantry.JobDone, gantry.StateDone
 	case job.Cancelling && !job.offered:
 		event.Kind, state = gantry.JobCancelled, gantry.StateCancelled

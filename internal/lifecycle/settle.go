@@ -7,6 +7,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/internal/lease"
+	"github.com/gantry/gantry/ledger"
 )
 
 const (
@@ -32,7 +33,7 @@ func (m *Machine) leaseNeed(now time.Time, l *lease.Lease[*Job]) (until time.Tim
 	case job.State != gantry.StateRunning && len(job.History) > 0:
 		counts := m.lanes[job.Lane].counts
 		waited := now.Sub(latest(job.Due, job.History[len(job.History)-1].Time))
-		crowd := time.Duration(counts.Delayed+counts.Queued+counts.Retrying) * marginPerJob
+		crowd := time.Duration(counts.Delayed+counts.Queued+counts.Retrying+counts.Delivering) * marginPerJob
 		margin = min(max(margin, min(waited/2, grownMargin))+crowd, longestMargin)
 	}
 	return until, margin
@@ -71,12 +72,21 @@ func (m *Machine) Answered(now time.Time, answer Answer) {
 	m.advance(now, job)
 }
 
-// end ends a job. Its leases are settled once the ledger has that.
+// end ends a job's work, and the job too unless that is to be delivered first.
+// Its leases are settled once the ledger has the job's end.
 func (m *Machine) end(now time.Time, job *Job, state gantry.State, event gantry.Event) {
+	// A cancellation that comes before the message is delivered when that arrives.
+	reports := !job.WorkOver() && job.State != "" && m.worker.Delivers(state)
+	job.Checkpoint, job.Task, job.Cancelling = nil, ledger.Task{}, false
+	job.offered, job.admitted, job.excused = false, false, false
+	if reports {
+		job.Delivery = ledger.Delivery{Worked: state == gantry.StateDone}
+		m.beginDelivery(now, job, state, event)
+		return
+	}
 	job.before = job.State
 	m.setState(job, state)
-	job.Ended, job.Checkpoint, job.Cancelling = now, nil, false
-	job.offered, job.admitted, job.excused = false, false, false
+	job.Ended = now
 	m.chronicle(now, job, event)
 	if state == gantry.StateDone {
 		job.Message = nil

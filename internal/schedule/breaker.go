@@ -36,10 +36,11 @@ type trial struct {
 	lane   int
 	record *Record
 	// start is this run's number, and latest that of the newest run.
-	start, latest uint64
-	alone         bool
-	outcome       gantry.Outcome
-	wait          time.Duration
+	start, latest   uint64
+	target, targets int
+	alone, ownFault bool
+	outcome         gantry.Outcome
+	wait            time.Duration
 }
 
 func (b *breaker) admits(now time.Time) bool {
@@ -78,12 +79,15 @@ func (b *breaker) judge(now time.Time, t trial) (gantry.Outcome, []Refund) {
 			*b = breaker{lastSuccess: b.lastSuccess}
 		}
 	}
-	if t.outcome != gantry.OutcomeRetry && t.outcome != gantry.OutcomeBusy {
+	if t.ownFault || (t.outcome != gantry.OutcomeRetry && t.outcome != gantry.OutcomeBusy) {
 		return t.outcome, nil
 	}
 
-	othersSucceeded := t.record.lastTry != 0 && b.lastSuccess > t.record.lastTry
-	t.record.lastTry = t.latest
+	lastTry := t.record.lastTryAt(t.target)
+	othersSucceeded := lastTry != 0 && b.lastSuccess > lastTry
+	tries := make([]uint64, t.targets)
+	copy(tries, t.record.tries)
+	tries[t.target], t.record.tries = t.latest, tries
 	switch {
 	// Beside other jobs, busy may only mean that the worker was full.
 	case othersSucceeded && (t.outcome == gantry.OutcomeRetry || t.alone):

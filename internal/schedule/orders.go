@@ -17,7 +17,7 @@ func (s *Scheduler[W]) Dismiss(seq uint64) (slotIndex int, running bool) {
 		return 0, false
 	}
 	dismissed := &s.slots[slotIndex]
-	if !dismissed.leaving {
+	if !dismissed.leaving && !dismissed.frozen {
 		s.leaving++
 	}
 	dismissed.leaving, dismissed.dismissed = true, true
@@ -30,10 +30,12 @@ func (s *Scheduler[W]) Move(lane int, seq uint64, to int) {
 		job.Lane = to
 		s.Offer(job)
 	} else if slotIndex := s.slotOf(seq); slotIndex >= 0 {
-		moved := &s.slots[slotIndex].job
-		s.lanes[moved.Lane].running--
-		s.lanes[to].running++
-		moved.Lane = to
+		moved := &s.slots[slotIndex]
+		if !moved.frozen {
+			s.lanes[moved.job.Lane].running--
+			s.lanes[to].running++
+		}
+		moved.job.Lane = to
 	}
 }
 

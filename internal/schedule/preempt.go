@@ -12,8 +12,8 @@ const maxCancels = 3
 // several equal jobs the first to reach a checkpoint is the one that yields.
 func (s *Scheduler[W]) Checkpoint(slotIndex int) (yield bool) {
 	running := &s.slots[slotIndex]
-	if running.leaving {
-		return true
+	if running.leaving || running.frozen {
+		return running.leaving
 	}
 	if !s.halted {
 		if s.settings.Preempt == config.PreemptNever {
@@ -30,33 +30,34 @@ func (s *Scheduler[W]) Checkpoint(slotIndex int) (yield bool) {
 
 // Cancel picks a running job whose context should be cancelled, if any should.
 func (s *Scheduler[W]) Cancel() (slotIndex int, ok bool) {
-	if s.settings.Preempt != config.PreemptCancel || s.halted || s.paused || s.breaker.open {
+	if s.settings.Preempt != config.PreemptCancel {
 		return 0, false
 	}
-	for lane := len(s.lanes) - 1; lane > 0; lane-- {
+	slotIndex, ok = s.victim(func(run *slot[W]) bool {
+		return run.job.Record.cancels < maxCancels && !s.targets[run.target].breaker.open
+	})
+	if ok {
+		s.slots[slotIndex].leaving = true
+		s.slots[slotIndex].job.Record.cancels++
+		s.leaving++
+	}
+	return slotIndex, ok
+}
+
+// victim picks, of the least urgent jobs that may make room, the one that has the least work to lose.
+func (s *Scheduler[W]) victim(may func(*slot[W]) bool) (slotIndex int, ok bool) {
+	for lane := len(s.lanes) - 1; lane > 0 && !ok && !s.halted && !s.paused; lane-- {
 		if s.lanes[lane].running == 0 {
 			continue
 		}
 		if s.unserved(lane) <= 0 {
 			break
 		}
-		if slotIndex, ok = s.youngestCancellable(lane); ok {
-			s.slots[slotIndex].leaving = true
-			s.slots[slotIndex].job.Record.cancels++
-			s.leaving++
-			return slotIndex, true
-		}
-	}
-	return 0, false
-}
-
-// youngestCancellable picks the job that has the least work to lose.
-func (s *Scheduler[W]) youngestCancellable(lane int) (slotIndex int, ok bool) {
-	for i := range s.slots {
-		candidate := &s.slots[i]
-		if candidate.running && !candidate.leaving && candidate.job.Lane == lane &&
-			candidate.job.Record.cancels < maxCancels && (!ok || candidate.start > s.slots[slotIndex].start) {
-			slotIndex, ok = i, true
+		for i := range s.realSlots() {
+			run := &s.slots[i]
+			if run.running && !run.leaving && run.job.Lane == lane && may(run) && (!ok || run.start > s.slots[slotIndex].start) {
+				slotIndex, ok = i, true
+			}
 		}
 	}
 	return slotIndex, ok
@@ -64,16 +65,21 @@ func (s *Scheduler[W]) youngestCancellable(lane int) (slotIndex int, ok bool) {
 
 // unserved counts the jobs more urgent than lane that no slot is coming to.
 func (s *Scheduler[W]) unserved(lane int) int {
-	waiting := 0
+	waiting := -s.leaving
 	for i := range lane {
 		waiting += s.lanes[i].queue.Len()
 	}
-	return waiting - s.leaving - len(s.free)
+	for i := range s.targets {
+		if t := &s.targets[i]; !t.breaker.open {
+			waiting -= len(t.free)
+		}
+	}
+	return waiting
 }
 
 // stayingBelow counts the running jobs that should yield before lane's do.
 func (s *Scheduler[W]) stayingBelow(lane int) (count int) {
-	for i := range s.slots {
+	for i := range s.realSlots() {
 		if other := &s.slots[i]; other.running && !other.leaving && other.job.Lane > lane {
 			count++
 		}

@@ -81,7 +81,7 @@ func (s *script) play(words []string) {
 		s.now = s.now.Add(s.duration(words[1]))
 		s.opened(s.scheduler.Tick(s.now))
 	case "idle":
-		s.opened(s.scheduler.WorkerIdle(s.now))
+		s.opened(s.scheduler.WorkerIdle(0, s.now))
 	case "halt":
 		s.scheduler.Halt()
 	default:

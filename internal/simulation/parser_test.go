@@ -111,7 +111,7 @@ func (p *parser) slotsInUse() int {
 }
 
 func (p *parser) dispatch() {
-	if p.scheduler.BreakerOpen() {
+	if p.scheduler.BreakerOpen(0) {
 		p.breakerSeen = p.now
 	}
 	for {
@@ -194,7 +194,7 @@ func (p *parser) watch() {
 		idle := p.worker.load(p.now) == 0
 		answer := func() {
 			if p.probing = false; idle {
-				p.noteSlots(gantry.SlotOpened, p.scheduler.WorkerIdle(asked))
+				p.noteSlots(gantry.SlotOpened, p.scheduler.WorkerIdle(0, asked))
 			}
 		}
 		p.after(p.between(p.plan.longestStep/10, 2*p.plan.longestStep), func() { p.post(answer) })

@@ -58,7 +58,7 @@ func (e *engine) checkIdleSlots(until time.Time) {
 			return // other suspects wait for it, and the lanes below wait for them
 		}
 	}
-	if taken >= e.plan.settings.Slots || p.scheduler.BreakerOpen() {
+	if taken >= e.plan.settings.Slots || p.scheduler.BreakerOpen(0) {
 		return
 	}
 	held := slices.Index(p.gate.Holding, true)

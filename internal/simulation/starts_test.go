@@ -80,7 +80,7 @@ func (p *parser) checkStart(j *job, lane int, work *messages.Work) {
 	if j.terms.Key != "" {
 		p.checkKey(j)
 	}
-	if !p.scheduler.BreakerOpen() {
+	if !p.scheduler.BreakerOpen(0) {
 		p.checkUrgency(j, lane)
 	}
 }

@@ -1,12 +1,12 @@
 package template
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,17 +19,18 @@ import (
 
 var errNoValue = errors.New("a field that it needs is missing or null")
 
-// expression is one compiled expression, with the costly names that it reads.
+// expression is one compiled expression.
 type expression struct {
 	source  string
 	program *vm.Program
-
-	usesBody, usesJSON, usesProperties bool
+	// names lists the names that it reads, and paths the parts of json.
+	names []string
+	paths map[ast.Node]jsonPath
 }
 
 // compile checks source against the fields of the struct names.
 func compile(source string, names any, options ...expr.Option) (*expression, error) {
-	compiled := &expression{source: strings.TrimSpace(source)}
+	compiled := &expression{source: strings.TrimSpace(source), paths: map[ast.Node]jsonPath{}}
 	if compiled.source == "" {
 		return nil, errors.New("an expression is empty")
 	}
@@ -48,14 +49,25 @@ func compile(source string, names any, options ...expr.Option) (*expression, err
 	return compiled, nil
 }
 
-// Visit notes the names in use while the expression is compiled.
+// Visit notes what the expression reads while it is compiled, innermost first.
 func (e *expression) Visit(node *ast.Node) {
-	if name, ok := (*node).(*ast.IdentifierNode); ok {
-		all := name.Value == "$env"
-		e.usesBody = e.usesBody || all || name.Value == "body"
-		e.usesJSON = e.usesJSON || all || name.Value == "json"
-		e.usesProperties = e.usesProperties || all || name.Value == "properties"
+	switch node := (*node).(type) {
+	case *ast.IdentifierNode:
+		e.names = append(e.names, node.Value)
+		if node.Value == "json" {
+			e.paths[node] = nil
+		}
+	case *ast.MemberNode:
+		path, inJSON := e.paths[node.Node]
+		if step, fixed := stepOf(node.Property); inJSON && fixed {
+			delete(e.paths, node.Node)
+			e.paths[node] = append(path, step)
+		}
 	}
+}
+
+func (e *expression) uses(name string) bool {
+	return slices.Contains(e.names, name) || slices.Contains(e.names, "$env")
 }
 
 func namesOf(names any) []string {
@@ -94,7 +106,7 @@ func (e *expression) run(names any) (any, error) {
 	}
 }
 
-func (e *expression) text(scope *Scope) (string, error) {
+func (e *expression) text(scope Source) (string, error) {
 	value, err := scope.evaluate(e)
 	if err != nil {
 		return "", err
@@ -126,16 +138,16 @@ func format(value any) (string, error) {
 			return "", errors.New("the result is not a finite number")
 		}
 		return strconv.FormatFloat(value, 'f', -1, 64), nil
+	case content:
+		var text shortText
+		err := value.large().write(&text)
+		return text.String(), err
 	case time.Time:
 		return value.Format(time.RFC3339Nano), nil
 	case fmt.Stringer:
 		return value.String(), nil
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return "", fmt.Errorf("a %T cannot be written as text", value)
-	}
-	return strings.TrimSuffix(text.String(), "\n"), nil
+	var text shortText
+	err := writeJSON(&text, value)
+	return text.String(), err
 }

@@ -34,7 +34,7 @@ func (h *Header) Constant() (string, bool) { return h.template.Constant() }
 
 // Render returns the value for a job. HTTP has no escapes for headers, so a
 // value that would break out of one is refused.
-func (h *Header) Render(scope *Scope) (string, error) {
+func (h *Header) Render(scope Source) (string, error) {
 	return h.template.render(scope, func(_, value string) (string, error) {
 		if !httpguts.ValidHeaderFieldValue(value) {
 			return "", errHeaderValue
@@ -64,12 +64,15 @@ func ParseArgument(source string, pastOptions bool) (*Argument, error) {
 	return &Argument{parsed, pastOptions}, nil
 }
 
+// Uses reports whether an expression reads one of the job's names.
+func (a *Argument) Uses(name string) bool { return a.template.Uses(name) }
+
 // Constant returns the argument, if it is the same for every job.
 func (a *Argument) Constant() (string, bool) { return a.template.Constant() }
 
 // Render returns the argument for a job. It is always one argument, and never
 // an option that the message chose.
-func (a *Argument) Render(scope *Scope) (string, error) {
+func (a *Argument) Render(scope Source) (string, error) {
 	text, err := a.template.render(scope, func(_, value string) (string, error) {
 		if strings.ContainsRune(value, 0) {
 			return "", errNUL

@@ -8,8 +8,16 @@ package template
 
 import (
 	"errors"
+	"io"
+	"regexp"
+	"slices"
 	"strings"
 )
+
+// Source is what expressions read: a [*Scope], or an [*Answer].
+type Source interface {
+	evaluate(e *expression) (any, error)
+}
 
 // Template is literal text with expressions in it. It is safe for concurrent use.
 type Template struct{ parts []part }
@@ -21,7 +29,12 @@ type part struct {
 }
 
 // Parse compiles source. A quoted string alone, as in {{ "{{" }}, is literal text.
-func Parse(source string) (*Template, error) {
+func Parse(source string) (*Template, error) { return parse(source, jobNames{}) }
+
+// ParseOfAnswer is [Parse] for a template that is rendered for an [*Answer].
+func ParseOfAnswer(source string) (*Template, error) { return parse(source, answerNames{}) }
+
+func parse(source string, names any) (*Template, error) {
 	t := &Template{}
 	for {
 		open := strings.Index(source, "{{")
@@ -40,7 +53,7 @@ func Parse(source string) (*Template, error) {
 		if end < 0 {
 			return nil, errors.New(`a "{{" has no "}}" to close it`)
 		}
-		compiled, err := compile(source[:end], jobNames{})
+		compiled, err := compile(source[:end], names)
 		if err != nil {
 			return nil, err
 		}
@@ -95,6 +108,14 @@ func (t *Template) Constant() (string, bool) {
 	return t.prefix(), len(t.parts) == 0 || len(t.parts) == 1 && t.parts[0].expression == nil
 }
 
+// Sole reports whether the template is exactly one expression.
+func (t *Template) Sole() bool { return len(t.parts) == 1 && t.parts[0].expression != nil }
+
+// Uses reports whether an expression reads one of the job's names.
+func (t *Template) Uses(name string) bool {
+	return slices.ContainsFunc(t.parts, func(p part) bool { return p.expression != nil && slices.Contains(p.expression.names, name) })
+}
+
 // prefix is the literal text before the first expression.
 func (t *Template) prefix() string {
 	if len(t.parts) == 0 {
@@ -104,24 +125,52 @@ func (t *Template) prefix() string {
 }
 
 // Text renders the template with no escaping.
-func (t *Template) Text(scope *Scope) (string, error) {
+func (t *Template) Text(scope Source) (string, error) {
 	return t.render(scope, func(_, value string) (string, error) { return value, nil })
 }
 
 // Value is Text, except that a template of exactly one expression keeps that
 // expression's type. JSON gives int, float64, string, bool, []any,
 // map[string]any, and json.Number for a number that does not fit.
-func (t *Template) Value(scope *Scope) (any, error) {
-	if len(t.parts) == 1 && t.parts[0].expression != nil {
+func (t *Template) Value(scope Source) (any, error) {
+	if t.Sole() {
 		return scope.evaluate(t.parts[0].expression)
 	}
 	return t.Text(scope)
 }
 
+// Write is Text for values of any size, such as a file.
+func (t *Template) Write(to io.Writer, scope Source) error {
+	for _, part := range t.parts {
+		if part.expression == nil {
+			if _, err := io.WriteString(to, part.literal); err != nil {
+				return err
+			}
+			continue
+		}
+		value, err := scope.evaluate(part.expression)
+		if err != nil {
+			return err
+		}
+		if err := writeText(to, value); err != nil {
+			return part.expression.blame(err)
+		}
+	}
+	return nil
+}
+
+var targetExpression = regexp.MustCompile(`\{\{\s*target\s*\}\}`)
+
+// WithTarget makes each {{ target }} of source literal text, so that it may
+// stand where a message's text may not, such as for a URL's host.
+func WithTarget(source, target string) string {
+	return targetExpression.ReplaceAllLiteralString(source, strings.ReplaceAll(strings.TrimSuffix(target, "/"), "{", `{{"{"}}`))
+}
+
 // escaper makes a value safe to stand after the text rendered so far.
 type escaper func(before, value string) (string, error)
 
-func (t *Template) render(scope *Scope, escape escaper) (string, error) {
+func (t *Template) render(scope Source, escape escaper) (string, error) {
 	var text strings.Builder
 	for _, part := range t.parts {
 		if part.expression == nil {

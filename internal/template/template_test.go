@@ -2,6 +2,8 @@ package template_test
 
 import (
 	"encoding/json"
+	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,7 +82,8 @@ func TestFaultsOfTheTemplate(t *testing.T) {
 		"{{ id":         `no "}}"`,
 		"{{ }}":         "empty",
 		"{{ id + }}":    "unexpected token",
-		"{{ slice.a }}": "unknown name slice (the names are id, lane,",
+		"{{ slice.a }}": "has no field a",
+		"{{ page }}":    "unknown name page (the names are id, lane,",
 	} {
 		_, err := template.Parse(source)
 		assert.ErrorContains(t, err, want)
@@ -103,16 +106,24 @@ func TestOneExpressionKeepsItsType(t *testing.T) {
 	}
 }
 
+func sectionOf(text string) *io.SectionReader {
+	return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
+}
+
+func answerOf(body string) *template.Answer {
+	return &template.Answer{Status: 200, Body: sectionOf(body)}
+}
+
 func TestCondition(t *testing.T) {
 	condition, err := template.ParseCondition("status == 200 && len(json.data) == 0")
 	require.NoError(t, err)
 	for body, want := range map[string]bool{`{"data": []}`: true, `{"data": [1]}`: false} {
-		holds, err := condition.Holds(200, []byte(body))
+		holds, err := condition.Holds(answerOf(body))
 		require.NoError(t, err)
 		assert.Equal(t, want, holds)
 	}
 	for _, body := range []string{"{}", "<html>"} {
-		_, err := condition.Holds(200, []byte(body))
+		_, err := condition.Holds(answerOf(body))
 		assert.Error(t, err, body)
 	}
 }

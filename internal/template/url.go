@@ -59,24 +59,36 @@ func escapeLiteral(text string) (string, error) {
 	if _, err := url.PathUnescape(text); err != nil {
 		return "", errors.New(`the URL has a "%" that starts no escape (a literal one is %25)`)
 	}
+	switch {
+	case strings.Contains(text, "#"):
+		return "", errors.New(`what follows "#" in a URL is never sent (a literal one is %23)`)
+	case strings.ContainsFunc(text, func(r rune) bool { return r < ' ' }):
+		return "", errors.New("the URL holds a line break or a control character")
+	default:
+		return EscapeTypedURL(text), nil
+	}
+}
+
+// EscapeTypedURL encodes what a browser would in a URL as a person types it,
+// and leaves alone what is encoded already, which a signature may cover.
+func EscapeTypedURL(text string) string {
 	var escaped strings.Builder
-	for _, c := range []byte(text) {
-		switch {
-		case c == '#':
-			return "", errors.New(`what follows "#" in a URL is never sent (a literal one is %23)`)
-		case c < ' ':
-			return "", errors.New("the URL holds a line break or a control character")
-		case c == ' ', c > '~', strings.IndexByte("\"<>\\^`{|}", c) >= 0:
+	for i, c := range []byte(text) {
+		_, err := url.PathUnescape(text[i:min(i+len("%00"), len(text))])
+		if c == ' ' || c > '~' || strings.IndexByte("\"<>\\^`{|}", c) >= 0 || (c == '%' && err != nil) {
 			fmt.Fprintf(&escaped, "%%%02X", c)
-		default:
+		} else {
 			escaped.WriteByte(c)
 		}
 	}
-	return escaped.String(), nil
+	return escaped.String()
 }
 
 // Origin returns the scheme and host, which are safe to log.
 func (u *URL) Origin() *url.URL { return &url.URL{Scheme: u.origin.Scheme, Host: u.origin.Host} }
+
+// Uses reports whether an expression reads one of the job's names.
+func (u *URL) Uses(name string) bool { return u.rest.Uses(name) }
 
 // Constant reports whether the URL is the same for every job.
 func (u *URL) Constant() bool {
@@ -85,7 +97,7 @@ func (u *URL) Constant() bool {
 }
 
 // Render returns the URL for a job. The scope may be nil if the URL is constant.
-func (u *URL) Render(scope *Scope) (*url.URL, error) {
+func (u *URL) Render(scope Source) (*url.URL, error) {
 	var inPath []int // where values landed
 	rest, err := u.rest.render(scope, func(before, value string) (string, error) {
 		if !strings.Contains(before, "?") {
@@ -94,8 +106,7 @@ func (u *URL) Render(scope *Scope) (*url.URL, error) {
 			}
 			inPath = append(inPath, len(before))
 		}
-		// Only some servers read "+" as a space.
-		return strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), nil
+		return EscapeInURL(value), nil
 	})
 	if err != nil {
 		return nil, err
@@ -109,6 +120,9 @@ func (u *URL) Render(scope *Scope) (*url.URL, error) {
 	rendered.Path, err = url.PathUnescape(rendered.RawPath)
 	return &rendered, err
 }
+
+// EscapeInURL makes text safe in a path or a query. Only some servers read "+" as a space.
+func EscapeInURL(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // leavesPath reports whether the segment around an offset steps out of its
 // folder, also on servers that decode slashes first or drop ";parameters".

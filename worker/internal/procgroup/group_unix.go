@@ -79,6 +79,20 @@ func (g *group) startGuard(scratch string) (err error) {
 
 func (g *group) kill() { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
 
+// Freeze stops the session. A process cannot refuse that.
+func (g *group) Freeze() { g.signalAll(syscall.SIGSTOP) }
+
+// Thaw continues the session.
+func (g *group) Thaw() { g.signalAll(syscall.SIGCONT) }
+
+// signalAll signals whole process groups, which no fork can slip past.
+func (g *group) signalAll(signal syscall.Signal) {
+	_ = syscall.Kill(-g.id, signal)
+	for _, other := range otherGroups(g.id) {
+		_ = syscall.Kill(-other, signal)
+	}
+}
+
 // killAndWait polls, since only a parent is told of a process's end.
 func (g *group) killAndWait() {
 	g.kill()

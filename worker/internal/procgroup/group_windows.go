@@ -58,6 +58,12 @@ func (g *group) startInside(process *exec.Cmd) error {
 
 func (g *group) kill() { _ = windows.TerminateJobObject(g.job, 1) }
 
+// Freeze is never called: the setting is refused on Windows.
+func (g *group) Freeze() {}
+
+// Thaw is never called either.
+func (g *group) Thaw() {}
+
 func (g *group) killAndWait() {
 	for g.kill(); g.isRunning(); {
 		time.Sleep(time.Millisecond)

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os/exec"
 	"runtime"
+
+	"github.com/gantry/gantry/internal/steer"
 )
 
 // Command is a program to run.
@@ -14,11 +16,13 @@ type Command struct {
 	Program   string
 	Arguments []string
 	Env       []string
-	Stdin     []byte
+	Stdin     io.Reader
 	// Stdout and Stderr must not return errors.
 	Stdout, Stderr io.Writer
 	// Scratch is a folder to remove if the calling process dies during the run.
 	Scratch string
+	// Running is told of the processes once they have started, and of nil at their end.
+	Running func(steer.Process)
 }
 
 // Run returns when the program and its children are gone and their output is
@@ -43,6 +47,7 @@ func Run(ctx context.Context, command Command) error {
 		return err
 	}
 	defer group.release()
+	command.Running(group)
 
 	killed := make(chan struct{})
 	stopWatching := context.AfterFunc(ctx, func() {
@@ -50,6 +55,7 @@ func Run(ctx context.Context, command Command) error {
 		close(killed)
 	})
 	err = process.Wait()
+	command.Running(nil)
 	if !stopWatching() {
 		<-killed
 	}

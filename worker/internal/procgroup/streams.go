@@ -40,14 +40,14 @@ func connect(process *exec.Cmd, command Command) (*streams, error) {
 	return s, nil
 }
 
-func (s *streams) feed(data []byte) (*os.File, error) {
+func (s *streams) feed(data io.Reader) (*os.File, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	s.childEnds, s.input = append(s.childEnds, reader), writer
 	s.copying.Go(func() {
-		_, _ = writer.Write(data) // A program need not read its input.
+		_, _ = io.Copy(writer, data) // A program need not read its input.
 		_ = writer.Close()
 	})
 	return reader, nil

@@ -12,23 +12,42 @@ import (
 // dieWithParent covers the moment before the guard knows the group's id.
 func dieWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }
 
-// killSurvivors kills what is left of a session, and reports whether anything was.
-func killSurvivors(session int) bool {
+// members lists a session's processes. It is not ok without /proc.
+func members(session int) (pids []int, ok bool) {
 	processes, err := os.ReadDir("/proc")
-	if err != nil || len(processes) == 0 {
-		return unix.Kill(-session, unix.SIGKILL) == nil
-	}
-	found := false
 	for _, process := range processes {
 		pid, err := strconv.Atoi(process.Name())
 		if err != nil {
 			continue
 		}
-		if id, err := unix.Getsid(pid); err != nil || id != session {
-			continue
+		if id, err := unix.Getsid(pid); err == nil && id == session {
+			pids = append(pids, pid)
 		}
+	}
+	return pids, err == nil && len(processes) > 0
+}
+
+// otherGroups lists the process groups that a session's children have made, as timeout(1) does.
+func otherGroups(session int) (groups []int) {
+	pids, _ := members(session)
+	for _, pid := range pids {
+		if group, err := unix.Getpgid(pid); err == nil && group != session {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+// killSurvivors kills what is left of a session, and reports whether anything was.
+func killSurvivors(session int) bool {
+	pids, ok := members(session)
+	if !ok {
+		return unix.Kill(-session, unix.SIGKILL) == nil
+	}
+	found := false
+	for _, pid := range pids {
 		_ = unix.Kill(pid, unix.SIGKILL)
-		found = isRunning(process.Name()) || found
+		found = isRunning(strconv.Itoa(pid)) || found
 		// Orphans fall to the engine when it is a container's first process.
 		if reaped, _ := unix.Wait4(pid, nil, unix.WNOHANG, nil); reaped == pid {
 			found = true // Its own dead children have just fallen to the engine too.

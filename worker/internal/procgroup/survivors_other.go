@@ -9,3 +9,6 @@ func dieWithParent(*syscall.SysProcAttr) {}
 
 // killSurvivors kills what is left of a group, and reports whether anything was.
 func killSurvivors(group int) bool { return syscall.Kill(-group, syscall.SIGKILL) == nil }
+
+// otherGroups cannot be found without Linux's /proc.
+func otherGroups(int) []int { return nil }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,6 +9,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/gantry/gantry/config"
 )
 
 const (
@@ -17,21 +18,19 @@ const (
 	maxRedirects   = 5
 )
 
-// newClient returns a client that opens a connection per call, and at most
-// limit at once (0 for no limit).
+// newClient returns a client that opens a connection per call.
 //
 // On a reused connection net/http silently repeats a request that has an
 // Idempotency-Key, which would put two jobs on the worker; and a connection
 // that the server has just closed looks the same as a worker lost in mid-job.
 // It uses no proxy, since a proxy would hide whether the worker was reached.
-func newClient(limit int) *http.Client {
+func newClient() *http.Client {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	return &http.Client{
 		CheckRedirect: checkRedirect,
 		Transport: &http.Transport{
 			DisableKeepAlives:   true,
-			MaxConnsPerHost:     limit,
 			Protocols:           &protocols,
 			DialContext:         dial,
 			TLSHandshakeTimeout: connectTimeout,
@@ -75,11 +74,7 @@ func sameOrigin(a, b *url.URL) bool {
 }
 
 func hostAndPort(address *url.URL) string {
-	port := "80"
-	if address.Scheme == "https" {
-		port = "443"
-	}
-	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port))
+	return net.JoinHostPort(address.Hostname(), config.PortOf(address))
 }
 
 // withoutURL drops the URL that net/http puts in its errors, since it may hold

@@ -1,0 +1,39 @@
+package actors
+
+import (
+	"errors"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/steer"
+	"github.com/gantry/gantry/ledger"
+)
+
+// report makes one delivery, on a goroutine of its own.
+func (s *supervisor) report(delivery *lifecycle.Delivery) lifecycle.Delivered {
+	record := &delivery.Record
+	end := &steer.End{Job: s.group.jobOf(&delivery.Message, record.Lane), State: record.Delivery.Ending, Error: record.Error, Parts: record.Parts}
+	end.Job.Attempt, end.Job.Replay = record.Failures, record.Replays
+	err := protect(func() (err error) {
+		if record.Succeeded() {
+			end.Job.Attempt++
+			if end.Result, err = s.ledger.Output(record); err != nil {
+				return err
+			}
+		}
+		return s.deliver(s.group.delivering, end)
+	})
+	if err == nil {
+		return lifecycle.Delivered{Seq: record.Seq}
+	}
+	outcome, _ := gantry.OutcomeOf(err)
+	return lifecycle.Delivered{Seq: record.Seq, Error: err.Error(), Final: outcome == gantry.OutcomeFail || errors.Is(err, ledger.ErrOutputGone)}
+}
+
+func (g *Group) jobOf(message *broker.Message, lane int) gantry.Job {
+	return gantry.Job{
+		ID: message.ID, Lane: g.settings.Lanes[lane].Name, Topic: message.Topic,
+		Born: message.Born, Tag: message.Tag, Keys: message.Keys, Properties: message.Properties, Body: message.Body,
+	}
+}

@@ -1,0 +1,242 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gantry/gantry"
+)
+
+// Worker says what does the jobs. Set one of HTTP, Command and Publish, or none
+// when a Go handler does them.
+type Worker struct {
+	// Preset names built-in settings for a known parser, which the other keys
+	// here amend. Resolving merges it in, and clears the name.
+	Preset string `yaml:"preset"`
+	// Targets lists several workers of one kind, as base URLs or as words for a
+	// command. Each has its own slots and breaker, and is {{ target }} in its jobs.
+	Targets []string `yaml:"targets"`
+	// Timeout limits one run of a job, or each of its slices. Default: 15m.
+	Timeout time.Duration `yaml:"timeout"`
+	// Input says where a job's file is. Default: it is the message's body.
+	Input *Input `yaml:"input"`
+	// Slices cuts a job into page ranges, between which an urgent job can pass.
+	Slices *Slices `yaml:"slices"`
+	// HTTP sends each job to a server.
+	HTTP *HTTP `yaml:"http"`
+	// Command is a program and its arguments. It gets the input on standard input.
+	Command []string `yaml:"command" setting:"template"`
+	// Rules judge a command by its exit status, as status, and the end of its
+	// standard error, as body.
+	Rules []Rule `yaml:"rules"`
+	// Publish sends each message on to another topic, once it is due.
+	Publish *Publish `yaml:"publish"`
+	// Deliver reports each job's end, with its result.
+	Deliver *Deliver `yaml:"deliver"`
+}
+
+// Input says where a job's file is. Set URL or Path.
+type Input struct {
+	// URL is downloaded once per job. If it is exactly one expression, the
+	// message chooses the host, and AllowHosts is required.
+	URL string `yaml:"url" setting:"template"`
+	// Headers go only to the host in URL or, if the message chooses, to the first of AllowHosts.
+	Headers map[string]Secret `yaml:"headers" setting:"template"`
+	// AllowHosts lists the hosts that a message or a redirect may name, as
+	// files.example.com, *.example.com, 10.0.0.5:9000 or https://files.example.com.
+	AllowHosts []string `yaml:"allow_hosts"`
+	// Refresh fetches a new URL when a signed one is refused.
+	Refresh *Refresh `yaml:"refresh"`
+	// Path names a file inside Root.
+	Path string `yaml:"path" setting:"template"`
+	// Root is the folder that Path may not leave, by a link either.
+	Root string `yaml:"root"`
+	// Name is the file's name as the worker sees it. Default: that of the
+	// download or the path, with an extension to match the content if it has none.
+	Name string `yaml:"name" setting:"template"`
+	// MaxSize caps the file. A larger one is dead-lettered. Default: 1GiB.
+	MaxSize Size `yaml:"max_size"`
+	// Timeout limits one download. Default: 10m.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Refresh is a request whose answer holds a new URL for a job's file.
+type Refresh struct {
+	Request `yaml:",inline"`
+	// Result picks the URL from the answer, as in "{{ json.data.url }}".
+	// Default: the field url of a JSON answer, or else the whole answer.
+	Result string `yaml:"result" setting:"template"`
+}
+
+// Slices says how a job is cut into page ranges. Set Size or Target.
+type Slices struct {
+	// Pages gives the number of pages. Default: those of the input, if it is a PDF.
+	Pages string `yaml:"pages" setting:"template"`
+	// Size is the number of pages in a slice.
+	Size int `yaml:"size"`
+	// Target is how long a slice should take. Default: 10s, unless Size is set.
+	Target time.Duration `yaml:"target"`
+	// Off, written as "slices: off", undoes a preset's slices.
+	Off bool `yaml:"-"`
+}
+
+// Request is an HTTP request. Set one of Raw, JSON and Multipart at most.
+type Request struct {
+	// URL may hold {{ expressions }} in its path and query.
+	URL string `yaml:"url" setting:"template"`
+	// Method defaults to POST for a call, a delivery or a request with a body, and otherwise to GET.
+	Method string `yaml:"method"`
+	// Query adds parameters to the URL. One whose value is empty is left out.
+	Query map[string]string `yaml:"query" setting:"template"`
+	// Headers may hold {{ expressions }} in their values.
+	Headers map[string]Secret `yaml:"headers" setting:"template"`
+	// Raw is the body as text. Default: the input for a call, and the result for a delivery.
+	Raw string `yaml:"raw" setting:"template"`
+	// JSON is the body as JSON.
+	JSON JSON `yaml:"json"`
+	// Multipart is the body as a form.
+	Multipart []Part `yaml:"multipart"`
+	// Rules judge the answer. The first that matches wins; without one, its status decides.
+	Rules []Rule `yaml:"rules"`
+}
+
+// Part is one field of a form. Set one of Value, JSON and File.
+type Part struct {
+	// Name may be that of several parts.
+	Name string `yaml:"name"`
+	// Value is the field as text.
+	Value string `yaml:"value" setting:"template"`
+	// JSON is the field as JSON.
+	JSON JSON `yaml:"json"`
+	// File is input or, in a delivery, result.
+	File string `yaml:"file"`
+	// Filename defaults to the file's name.
+	Filename string `yaml:"filename" setting:"template"`
+	// Type is the media type. Default: that of the file's content.
+	Type string `yaml:"type"`
+}
+
+// Rule gives the outcome of the answers that meet a condition.
+type Rule struct {
+	// When is an expr-lang condition on status, headers, body and json.
+	When string `yaml:"when"`
+	// Then is done, pending, retry, fail, busy or unknown.
+	Then Verdict `yaml:"then"`
+	// Reason goes into the job's error, and so into the log. It may hold
+	// {{ expressions }} with the names of When.
+	Reason string `yaml:"reason" setting:"template"`
+}
+
+// Verdict is what a [Rule] makes of an answer.
+type Verdict string
+
+// The verdicts. All but Pending are outcomes.
+const (
+	Done = Verdict(gantry.OutcomeDone)
+	// Pending means that the task is not finished, and is polled.
+	Pending Verdict = "pending"
+	Again           = Verdict(gantry.OutcomeRetry)
+	Fail            = Verdict(gantry.OutcomeFail)
+	Busy            = Verdict(gantry.OutcomeBusy)
+	Unknown         = Verdict(gantry.OutcomeUnknown)
+)
+
+// HTTP describes a worker that is an HTTP server. Its own request is the call.
+type HTTP struct {
+	Request `yaml:",inline"`
+	// Poll asks about the task that the call began, which is {{ response.call }}.
+	Poll *Poll `yaml:"poll"`
+	// Fetch gets a finished task's result. Default: it is the last answer to Poll.
+	Fetch *Request `yaml:"fetch"`
+	// Result picks the result from the last answer, as in "{{ json.text }}". Default: the whole body.
+	Result string `yaml:"result" setting:"template"`
+	// Idle is a probe that tells when the worker is free after a lost call.
+	Idle *Idle `yaml:"idle"`
+	// Cooldown is how long a slot stays closed after a lost call, unless the
+	// worker is seen idle first; or manual. Default: Worker.Timeout.
+	Cooldown time.Duration `yaml:"cooldown" setting:"cooldown"`
+}
+
+// Poll is a request that is repeated while a task is pending.
+type Poll struct {
+	Request `yaml:",inline"`
+	// Every is the longest wait between two polls; those of a young task come sooner. Default: 1s.
+	Every time.Duration `yaml:"every"`
+}
+
+// Idle is a GET request that answers 2xx, and meets When, once the worker is free.
+type Idle struct {
+	// URL may start with {{ target }}.
+	URL string `yaml:"url" setting:"template"`
+	// When is an expr-lang condition on the answer's status, headers, body and json.
+	When string `yaml:"when"`
+}
+
+// Deliver says where a job's end is reported. Set one of URL, Folder and Topic.
+type Deliver struct {
+	Request `yaml:",inline"`
+	// Folder gets a file per job. A job that did not succeed gets NAME.error.json.
+	Folder string `yaml:"folder"`
+	// Name is the name of the file in Folder. Default: the job's id.
+	Name string `yaml:"name" setting:"template"`
+	// Topic gets a message per job.
+	Topic string `yaml:"topic"`
+	// On lists the states that are reported. Default: done, dead, cancelled and expired.
+	On []gantry.State `yaml:"on"`
+	// Timeout limits one try. Default: 2m.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Described reports whether the settings say what does the jobs.
+func (w Worker) Described() bool { return len(w.kinds()) > 0 }
+
+// kinds lists the keys of the workers that are set.
+func (w Worker) kinds() []string {
+	return setKeys(choice{"http", w.HTTP != nil}, choice{"command", len(w.Command) > 0}, choice{"publish", w.Publish != nil})
+}
+
+// Sliced reports whether jobs are cut into page ranges.
+func (w Worker) Sliced() bool { return w.Slices != nil && !w.Slices.Off }
+
+// TargetNames is Targets, or one empty name if there are none.
+func (w Worker) TargetNames() []string {
+	if len(w.Targets) == 0 {
+		return []string{""}
+	}
+	return w.Targets
+}
+
+// Delivers reports whether an end in this state is to be reported.
+func (w Worker) Delivers(state gantry.State) bool {
+	return w.Deliver != nil && slices.Contains(w.Deliver.On, state)
+}
+
+// Cooldown is how long a slot stays closed after an unknown outcome.
+func (w Worker) Cooldown() time.Duration {
+	if w.HTTP != nil && w.HTTP.Cooldown > 0 {
+		return w.HTTP.Cooldown
+	}
+	return w.Timeout
+}
+
+// HasBody reports whether the settings give the request a body.
+func (r Request) HasBody() bool { return len(r.bodies()) > 0 }
+
+func (r Request) bodies() []string {
+	return setKeys(choice{"raw", r.Raw != ""}, choice{"json", r.JSON != ""}, choice{"multipart", len(r.Multipart) > 0})
+}
+
+// choice is one of several keys that rule each other out.
+type choice struct {
+	key string
+	set bool
+}
+
+func setKeys(choices ...choice) (keys []string) {
+	for _, c := range choices {
+		if c.set {
+			keys = append(keys, c.key)
+		}
+	}
+	return keys
+}

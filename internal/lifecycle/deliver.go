@@ -1,0 +1,179 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/ledger"
+)
+
+const (
+	// maxSending deliveries of a lane are under way at once.
+	maxSending = 8
+
+	firstRedelivery = 250 * time.Millisecond
+	// The wait between tries grows to longestRedelivery, and by redeliveryPerJob for each
+	// job that waits, so that a callback that is down gets some twenty calls a second at most.
+	longestRedelivery = 10 * time.Second
+	redeliveryPerJob  = 50 * time.Millisecond
+)
+
+// Delivery asks that a job's end be reported.
+type Delivery struct {
+	Record  ledger.Record
+	Message broker.Message
+}
+
+// Delivered is how a [Delivery] went.
+type Delivered struct {
+	Seq uint64
+	// Error is empty after a success.
+	Error string
+	// Final is true if no repeat can succeed.
+	Final bool
+}
+
+// turn is a job's place in its lane's outbox.
+type turn uint8
+
+const (
+	notInLine turn = iota
+	inLine
+	// loading jobs are about to be sent, and wait for their message.
+	loading
+	sending
+)
+
+// outbox holds the deliveries that are due, of the jobs that a lane received.
+type outbox struct {
+	line, loading []*Job
+	sending       int
+}
+
+func (m *Machine) beginDelivery(now time.Time, job *Job, ending gantry.State, event gantry.Event) {
+	job.before = job.State
+	m.setState(job, gantry.StateDelivering)
+	job.Delivery.Ending, job.Due, job.Ended = ending, now, time.Time{}
+	m.chronicle(now, job, event)
+	m.save(job)
+	job.saving.endPending = true
+}
+
+// report puts a job in line once the ledger has its result, or parks it until its next try.
+func (m *Machine) report(now time.Time, job *Job) (next role, wakeAt time.Time) {
+	switch {
+	case job.turn != notInLine, job.saving.endPending:
+	case m.worker.Deliver == nil:
+		m.end(now, job, job.Delivery.Ending, gantry.Event{Kind: gantry.JobUndelivered}) // the settings have changed
+		return m.decide(now, job)
+	case !m.mayDeliver(now, job):
+		return m.wait(now, job)
+	default:
+		out := &m.lanes[job.Origin].outbox
+		if len(out.line) >= maxSending {
+			job.dropStoredMessage()
+		}
+		job.turn, out.line = inLine, append(out.line, job)
+	}
+	return reporting, time.Time{}
+}
+
+// mayDeliver lets a stopping engine make first tries only.
+func (m *Machine) mayDeliver(now time.Time, job *Job) bool {
+	return job.State == gantry.StateDelivering && !job.Due.After(now) && !job.saving.endPending && !m.closed && (!m.halted || job.Delivery.Failures == 0)
+}
+
+func (m *Machine) startDeliveries(now time.Time, l *lane) {
+	out := &l.outbox
+	for chosen := len(out.loading) + len(out.line); chosen > 0; chosen-- {
+		var job *Job
+		switch {
+		case len(out.loading) > 0 && out.loading[0].fetchingMessage && m.mayDeliver(now, out.loading[0]):
+			return
+		case len(out.loading) > 0:
+			job, out.loading = out.loading[0], out.loading[1:]
+		case out.sending < maxSending || m.closed:
+			job, out.line[0], out.line = out.line[0], nil, out.line[1:]
+		default:
+			return
+		}
+		m.startDelivery(now, job, out)
+		m.advance(now, job)
+	}
+}
+
+func (m *Machine) startDelivery(now time.Time, job *Job, out *outbox) {
+	switch {
+	case !m.mayDeliver(now, job):
+		job.turn = notInLine
+	case job.Message == nil && job.BodySize > 0:
+		job.turn, out.loading = loading, append(out.loading, job)
+		m.fetchMessage(job)
+	default:
+		job.turn = sending
+		out.sending++
+		delivery := Delivery{Record: job.Record, Message: broker.Message{ID: job.ID}}
+		if job.Message != nil {
+			delivery.Message = *job.Message
+		}
+		m.effects.Deliveries = append(m.effects.Deliveries, delivery)
+	}
+}
+
+// Delivered takes the result of a delivery.
+func (m *Machine) Delivered(now time.Time, result Delivered) {
+	job, ok := m.bySeq[result.Seq]
+	if !ok || job.turn != sending {
+		return
+	}
+	job.turn = notInLine
+	m.lanes[job.Origin].outbox.sending--
+	job.Delivery.Error = clip(result.Error, maxErrorLength)
+	failed := gantry.Event{Kind: gantry.JobUndelivered, Error: job.Delivery.Error}
+
+	switch ending := job.Delivery.Ending; {
+	case result.Error == "":
+		m.end(now, job, ending, gantry.Event{Kind: gantry.JobDelivered})
+	case !result.Final:
+		m.redeliver(now, job, failed)
+	case ending != gantry.StateDone:
+		m.record(now, job, failed)
+		m.end(now, job, ending, gantry.Event{Kind: endEvents[ending]})
+	case m.worker.Delivers(gantry.StateDead):
+		job.Delivery.Failures = 0
+		m.beginDelivery(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: result.Error})
+	default:
+		m.end(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: result.Error})
+	}
+	m.advance(now, job)
+}
+
+var endEvents = map[gantry.State]gantry.EventKind{
+	gantry.StateDead: gantry.JobDead, gantry.StateCancelled: gantry.JobCancelled, gantry.StateExpired: gantry.JobExpired,
+}
+
+func (m *Machine) redeliver(now time.Time, job *Job, failed gantry.Event) {
+	job.Delivery.Failures++
+	longest := longestRedelivery + time.Duration(m.lanes[job.Lane].counts.Delivering)*redeliveryPerJob
+	job.Due = now.Add(m.backoff(config.Retry{First: firstRedelivery, Factor: 2, Max: longest}, job.Delivery.Failures))
+	failed.Due = job.Due
+	// An outage of hours would push all else out of the history.
+	if job.Delivery.Failures == 1 {
+		m.record(now, job, failed)
+	} else {
+		m.announce(now, job, failed)
+	}
+	m.save(job)
+}
+
+// Reporting reports whether any delivery is under way or about to be.
+func (m *Machine) Reporting() bool {
+	for i := range m.lanes {
+		if m.lanes[i].roles[reporting] > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,180 @@
+package template
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+const (
+	maxDepth = 1000
+	// maxToken bounds what is kept of a key, and the length of a number.
+	maxToken = 1024
+)
+
+// scanner walks a JSON text of any size in constant memory. The libraries hold
+// each string whole, and a parser's result is often one string.
+type scanner struct {
+	reader *bufio.Reader
+	offset int64
+	// err is the first fault. After it, every byte reads as 0.
+	err        error
+	token      []byte
+	start, end int64
+}
+
+func newScanner(text *io.SectionReader) *scanner {
+	s := &scanner{reader: bufio.NewReaderSize(io.NewSectionReader(text, 0, text.Size()), int(min(text.Size(), 64<<10)))}
+	if head, _ := s.reader.Peek(3); string(head) == "\uFEFF" {
+		s.next()
+		s.next()
+		s.next()
+	}
+	return s
+}
+
+// find checks the whole text, and returns where the value at a path is. The
+// two are equal if there is none.
+func (s *scanner) find(path jsonPath) (start, end int64, err error) {
+	s.value(path, true, 0)
+	if s.peek() != 0 {
+		s.fail()
+	}
+	return s.start, s.end, s.err
+}
+
+func (s *scanner) fail() {
+	if s.err == nil {
+		s.err = fmt.Errorf("%w: it goes wrong at byte %d", ErrNotJSON, s.offset)
+	}
+}
+
+func (s *scanner) next() byte {
+	if s.err != nil {
+		return 0
+	}
+	c, err := s.reader.ReadByte()
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		s.err = err
+	case c == 0:
+		s.fail()
+	}
+	s.offset++
+	return c
+}
+
+// ahead returns the next byte without taking it, or 0 at the end.
+func (s *scanner) ahead() byte {
+	next, _ := s.reader.Peek(1) // an error comes again when the byte is taken
+	if len(next) == 0 || s.err != nil {
+		return 0
+	}
+	return max(next[0], 1)
+}
+
+// peek is ahead, past any white space.
+func (s *scanner) peek() byte {
+	for strings.IndexByte(" \t\r\n", s.ahead()) >= 0 {
+		s.next()
+	}
+	return s.ahead()
+}
+
+func (s *scanner) accept(c byte) bool { return s.peek() == c && s.next() == c }
+
+func (s *scanner) expect(c byte) {
+	if !s.accept(c) {
+		s.fail()
+	}
+}
+
+// value reads one value. If it is on the path, rest is what remains of that.
+func (s *scanner) value(rest jsonPath, onPath bool, depth int) {
+	first := s.peek()
+	start := s.offset
+	switch {
+	case depth > maxDepth:
+		s.fail()
+	case first == '{' || first == '[':
+		s.container(rest, onPath && len(rest) > 0, depth)
+	case first == '"':
+		s.text()
+	default:
+		for s.token = s.token[:0]; len(s.token) < maxToken && strings.IndexByte(",]} \t\r\n\x00", s.ahead()) < 0; {
+			s.token = append(s.token, s.next())
+		}
+		if !json.Valid(s.token) {
+			s.fail()
+		}
+	}
+	if onPath && len(rest) == 0 {
+		s.start, s.end = start, s.offset
+	}
+}
+
+func (s *scanner) container(rest jsonPath, onPath bool, depth int) {
+	closer := s.next() + '}' - '{' // ']' is as far from '['
+	if s.accept(closer) {
+		return
+	}
+	for index := 0; s.err == nil; index++ {
+		step := jsonStep{index: index}
+		if closer == '}' {
+			s.text()
+			if step.index = -1; onPath {
+				_ = json.Unmarshal(s.token, &step.key) // a key that was cut short matches nothing
+			}
+			s.expect(':')
+		}
+		if onPath && step == rest[0] {
+			s.value(rest[1:], true, depth+1)
+		} else {
+			s.value(nil, false, depth+1)
+		}
+		if !s.accept(',') {
+			break
+		}
+	}
+	s.expect(closer)
+}
+
+// text reads a string, and leaves its start in token.
+func (s *scanner) text() {
+	s.expect('"')
+	s.token = append(s.token[:0], '"')
+	for escaped, digits := false, 0; s.err == nil; {
+		c := s.next()
+		if len(s.token) < maxToken {
+			s.token = append(s.token, c)
+		}
+		switch {
+		case c < ' ', digits > 0 && strings.IndexByte("0123456789abcdefABCDEF", c) < 0, escaped && strings.IndexByte(`"\/bfnrtu`, c) < 0:
+			s.fail()
+		case digits > 0:
+			digits--
+		case escaped && c == 'u':
+			escaped, digits = false, 4
+		case escaped, c == '\\':
+			escaped = !escaped
+		case c == '"':
+			return
+		}
+	}
+}
+
+// isJSONDocument reports whether text is one JSON object or list, and where it starts.
+func isJSONDocument(text *io.SectionReader) (start int64, is bool, err error) {
+	s := newScanner(text)
+	if first := s.peek(); first != '{' && first != '[' {
+		return 0, false, s.err
+	}
+	start, _, err = s.find(nil)
+	if errors.Is(err, ErrNotJSON) {
+		return 0, false, nil
+	}
+	return start, err == nil, err
+}

@@ -1,0 +1,95 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/internal/template"
+)
+
+const probeTimeout = 5 * time.Second
+
+// idleWatch finds out whether an HTTP worker is free after a lost call.
+type idleWatch struct {
+	worker *httpWorker
+	// probe and when are nil unless the settings give them.
+	probe  *url.URL
+	when   *template.Condition
+	logger *slog.Logger
+	// warned keeps a broken probe from filling the log.
+	warned atomic.Bool
+}
+
+func newIdleWatch(settings *config.Idle, target string, worker *httpWorker, logger *slog.Logger) *idleWatch {
+	watch := &idleWatch{worker: worker, logger: logger}
+	if settings != nil {
+		watch.probe = checked(checked(template.ParseURL(template.WithTarget(settings.URL, target))).Render(nil))
+		if settings.When != "" {
+			watch.when = checked(template.ParseCondition(settings.When))
+		}
+	}
+	return watch
+}
+
+// idle reports whether the probe says so, or the worker refuses connections:
+// then the process that had the job is gone.
+func (w *idleWatch) idle(ctx context.Context) bool {
+	if w.probe == nil {
+		return w.refusesConnections(ctx)
+	}
+	idle, err := w.ask(ctx)
+	if idle || w.refusesConnections(ctx) {
+		return true
+	}
+	if err == nil {
+		w.warned.Store(false)
+	} else if ctx.Err() == nil && !w.warned.Swap(true) {
+		w.logger.Warn("the idle probe gives no usable answer; check worker.http.idle", "error", err)
+	}
+	return false
+}
+
+func (w *idleWatch) ask(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.probe.String(), nil)
+	if err != nil {
+		return false, withoutURL(err)
+	}
+	request.Header.Set("User-Agent", userAgent)
+	if call := w.worker.call; sameOrigin(w.probe, call.url.Origin()) {
+		if err := call.headers.set(request, nil, call.path); err != nil {
+			return false, err
+		}
+	}
+	reply, err := w.worker.exchange(ctx, outgoing{Request: request, setting: "worker.http.idle"})
+	if err != nil {
+		return false, err
+	}
+	defer reply.close()
+
+	if _, fix := verdictOfStatus(reply.Status, ""); fix != "" {
+		return false, fmt.Errorf("it answered %s", statusText(reply.Status))
+	}
+	if reply.Status/100 != 2 || w.when == nil {
+		return reply.Status/100 == 2, nil
+	}
+	return w.when.Holds(&reply.Answer)
+}
+
+func (w *idleWatch) refusesConnections(ctx context.Context) bool {
+	dialer := net.Dialer{Timeout: probeTimeout}
+	connection, err := dialer.DialContext(ctx, "tcp", hostAndPort(w.worker.call.url.Origin()))
+	if err == nil {
+		_ = connection.Close()
+	}
+	return errors.Is(err, errConnectionRefused)
+}
