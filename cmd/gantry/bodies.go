@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -23,6 +24,25 @@ func checkSize(size int64) error {
 		return errors.New("it is empty, and a job needs a body")
 	case size > broker.MaxSendSize:
 		return errTooLarge
+	}
+	return nil
+}
+
+// readNamed gives read a file or standard input, and names that in its error.
+func readNamed(name string, stdin io.Reader, read func(input io.Reader) error) error {
+	input := stdin
+	if name == stdinName {
+		name = "standard input"
+	} else {
+		file, err := os.Open(name) //nolint:gosec // The user names the file.
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		input = file
+	}
+	if err := read(input); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }

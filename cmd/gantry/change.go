@@ -34,17 +34,17 @@ func newCancelCommand() *cobra.Command {
 	given := &changeFlags{
 		// Running jobs come last, so that their slots do not go to the others.
 		usual:     []gantry.State{gantry.StateQueued, gantry.StateRetrying, gantry.StateDelayed, gantry.StateRunning},
-		onRequest: []gantry.State{gantry.StateDead},
+		onRequest: []gantry.State{gantry.StateDead, gantry.StateDelivering},
 		done:      "Cancelled",
 	}
-	return given.command("cancel", "Cancel jobs, or remove dead letters", `  gantry cancel --lane bulk --state delayed --dry-run
+	return given.command("cancel", "Cancel jobs, remove dead letters, or give up deliveries", `  gantry cancel --lane bulk --state delayed --dry-run
   gantry cancel --state dead --error "no such file"`)
 }
 
 func newRetryCommand() *cobra.Command {
 	given := &changeFlags{
 		usual:     []gantry.State{gantry.StateDead},
-		onRequest: []gantry.State{gantry.StateCancelled, gantry.StateExpired, gantry.StateRetrying, gantry.StateDelayed},
+		onRequest: []gantry.State{gantry.StateCancelled, gantry.StateExpired, gantry.StateRetrying, gantry.StateDelayed, gantry.StateDelivering},
 		done:      "Retried",
 	}
 	return given.command("retry", "Replay jobs that did not succeed, or run waiting ones now", `  gantry retry --state dead --since 2h

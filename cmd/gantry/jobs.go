@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"math"
 
@@ -76,7 +77,11 @@ func printJobs(output io.Writer, jobs []engine.JobStatus) error {
 	list := newTable(output)
 	list.row("ID", "LANE", "STATE", "ATTEMPT", "SENT", "DUE", "KEY", "ERROR")
 	for _, job := range jobs {
-		list.row(job.ID, job.Lane, job.State, job.Attempt, job.Sent, job.Due, shortened(job.Key, listedKey), shortened(job.Error, listedError))
+		reason := job.Error
+		if job.State == gantry.StateDelivering {
+			reason = cmp.Or(job.DeliveryError, reason)
+		}
+		list.row(job.ID, job.Lane, job.State, job.Attempt, job.Sent, job.Due, shortened(job.Key, listedKey), shortened(reason, listedError))
 	}
 	return list.flush()
 }

@@ -97,7 +97,7 @@ func TestADeadLetterIsShownAndRetried(t *testing.T) {
 		assert.Contains(t, text, id)
 		assert.Contains(t, text, `no \x1b[1mfile`)
 	}
-	assert.Regexp(t, `bulk +bulk +0 +0 +0 +0 +0 +1 `, running.ask("status"))
+	assert.Regexp(t, `bulk +bulk +0 +0 +0 +0 +0 +0 +1 `, running.ask("status"))
 	assert.Empty(t, running.ask("cancel", "--lane", "bulk"), "dead letters are removed only on request")
 
 	require.NoError(t, os.WriteFile(input, []byte("mended"), 0o600))

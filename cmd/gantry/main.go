@@ -37,7 +37,8 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		PersistentPreRun: func(*cobra.Command, []string) { running = true },
 	}
 	root.SetVersionTemplate("gantry {{.Version}}\n")
-	root.AddCommand(newRunCommand(), newSendCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(),
+	root.AddCommand(newInitCommand(), newSchemaCommand(), newCheckCommand(), newTryCommand(),
+		newRunCommand(), newSendCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(),
 		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newReleaseCommand(), newVersionCommand())
 	root.SetArgs(arguments)
 	root.SetIn(stdin)
@@ -47,6 +48,9 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	command, err := root.ExecuteC()
 	if err == nil {
 		return exitSuccess
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if settings, ok := errors.AsType[*config.Error](err); ok {
 		// Bare "file:line:" lines are what editors can jump to.
@@ -64,6 +68,11 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		return exitFailure
 	}
 }
+
+// exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // usageError is a fault of the command line.
 type usageError string

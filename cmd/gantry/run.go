@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -58,11 +57,8 @@ func (f *runFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	e, err := engine.New(settings, engine.Options{Logger: logger, CountPages: pdfpages.Count})
-	if faults, ok := errors.AsType[*config.Error](err); ok {
-		faults.File = cmp.Or(faults.File, f.file)
-	}
 	if err != nil {
-		return err
+		return inFile(err, f.file)
 	}
 	return serve(command.Context(), e, logger)
 }

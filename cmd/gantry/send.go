@@ -178,23 +178,9 @@ func (f *sendFlags) checkFiles(names []string) error {
 }
 
 func (f *sendFlags) sendFile(name string, stdin io.Reader, submit func(body []byte) error) error {
-	input := stdin
-	if name == stdinName {
-		name = "standard input"
-	} else {
-		file, err := os.Open(name) //nolint:gosec // The user names the file.
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		input = file
-	}
 	read := readWhole
 	if f.lines {
 		read = readLines
 	}
-	if err := read(input, submit); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+	return readNamed(name, stdin, func(input io.Reader) error { return read(input, submit) })
 }

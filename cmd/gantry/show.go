@@ -5,7 +5,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/gantry/gantry/engine"
@@ -64,6 +63,7 @@ func printJob(output io.Writer, job engine.JobStatus) error {
 	sheet.fact("ID", job.ID)
 	sheet.fact("Lane", job.Lane)
 	sheet.fact("State", job.State)
+	sheet.fact("Ending", job.Ending)
 	sheet.fact("Attempt", job.Attempt)
 	sheet.fact("Progress", job.Progress)
 	sheet.fact("Key", job.Key)
@@ -73,9 +73,10 @@ func printJob(output io.Writer, job engine.JobStatus) error {
 	sheet.fact("Expires", job.Expires)
 	sheet.fact("Ended", job.Ended)
 	if job.ResultSize > 0 {
-		sheet.fact("Result", humanize.IBytes(uint64(job.ResultSize)))
+		sheet.fact("Result", sizeText(job.ResultSize))
 	}
 	sheet.fact("Error", job.Error)
+	sheet.fact("Delivery error", job.DeliveryError)
 	if len(job.History) > 0 {
 		sheet.gap()
 		sheet.row("TIME", "EVENT", "ATTEMPT", "ERROR")

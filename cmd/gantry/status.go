@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gantry/gantry/actors"
 	"github.com/gantry/gantry/engine"
 )
 
@@ -57,28 +60,35 @@ func printStatus(output io.Writer, snapshot engine.Snapshot) error {
 	}
 	if len(snapshot.Lanes) > 0 {
 		sheet.gap()
-		sheet.row("LANE", "TOPIC", "DELAYED", "QUEUED", "RUNNING", "RETRYING", "DONE", "DEAD", "CANCELLED", "EXPIRED")
+		sheet.row("LANE", "TOPIC", "DELAYED", "QUEUED", "RUNNING", "RETRYING", "DELIVERING", "DONE", "DEAD", "CANCELLED", "EXPIRED")
 	}
 	for _, lane := range snapshot.Lanes {
-		sheet.row(lane.Name, lane.Topic, lane.Delayed, lane.Queued, lane.Running, lane.Retrying, lane.Done, lane.Dead, lane.Cancelled, lane.Expired)
+		sheet.row(lane.Name, lane.Topic, lane.Delayed, lane.Queued, lane.Running, lane.Retrying, lane.Delivering,
+			lane.Done, lane.Dead, lane.Cancelled, lane.Expired)
 	}
-	addSlots(sheet, snapshot.Slots)
+	addSlots(sheet, snapshot.Slots, snapshot.Frozen)
 	return sheet.flush()
 }
 
-func addSlots(sheet table, slots []engine.SlotStatus) {
+func addSlots(sheet table, slots, frozen []engine.SlotStatus) {
 	if len(slots) == 0 {
 		return
 	}
 	sheet.gap()
-	sheet.row("SLOT", "STATE", "LANE", "JOB", "SINCE", "PROGRESS")
+	row := func(cells ...any) {
+		if slots[0].Target == "" {
+			cells = cells[:len(cells)-1]
+		}
+		sheet.row(cells...)
+	}
+	row("SLOT", "STATE", "LANE", "JOB", "SINCE", "PROGRESS", "TARGET")
 	unlisted := 0
-	for _, slot := range slots {
-		if slot.State == "free" && len(slots) > listedSlots {
+	for _, slot := range slices.Concat(slots, frozen) {
+		if slot.State == actors.SlotFree && len(slots) > listedSlots {
 			unlisted++
 			continue
 		}
-		sheet.row(slot.Slot, slot.State, slot.Lane, slot.JobID, slot.Since, slot.Progress)
+		row(slot.Slot, slot.State, slot.Lane, slot.JobID, slot.Since, slot.Progress, hideByForm(slot.Target))
 	}
 	if unlisted > 0 {
 		sheet.row(fmt.Sprintf("(%d of %d are free)", unlisted, len(slots)))
@@ -89,7 +99,11 @@ func addSlots(sheet table, slots []engine.SlotStatus) {
 func warnings(snapshot engine.Snapshot) []string {
 	var found []string
 	add := func(format string, values ...any) { found = append(found, fmt.Sprintf(format, values...)) }
-	if snapshot.BreakerOpen {
+	unwell := unwellTargets(snapshot.Slots)
+	for _, target := range unwell {
+		add("The target %s is unwell, so only probing jobs start there; the engine's log says why.", hideByForm(target))
+	}
+	if snapshot.BreakerOpen && len(unwell) == 0 {
 		add("The worker is unwell, so only probing jobs start; the engine's log says why.")
 	}
 	for _, lane := range snapshot.Lanes {
@@ -107,14 +121,27 @@ func warnings(snapshot engine.Snapshot) []string {
 		}
 	}
 	for _, lane := range snapshot.Orphans {
-		add("Lane %s has left the settings with %s unfinished; put back a lane with topic %s and group %s to go on.",
-			lane.Name, counted(lane.Jobs), lane.Topic, lane.Group)
+		add("%s", orphanWarning(lane))
 	}
 	for _, slot := range snapshot.Slots {
-		if !slot.ClosedUntil.IsZero() {
+		if slot.State == actors.SlotUnknown {
 			add("Slot %d is closed until %s, since the worker may still be computing; if it is idle, run 'gantry release %[1]d'.",
-				slot.Slot, cellText(slot.ClosedUntil))
+				slot.Slot, cmp.Or(cellText(slot.ClosedUntil), "it is released (cooldown: manual)"))
 		}
 	}
 	return found
+}
+
+func orphanWarning(lane engine.Orphan) string {
+	return fmt.Sprintf("Lane %s has left the settings with %s unfinished; put back a lane with topic %s and group %s to go on.",
+		lane.Name, counted(lane.Jobs), lane.Topic, lane.Group)
+}
+
+func unwellTargets(slots []engine.SlotStatus) (targets []string) {
+	for _, slot := range slots {
+		if slot.Unwell && slot.Target != "" && !slices.Contains(targets, slot.Target) {
+			targets = append(targets, slot.Target)
+		}
+	}
+	return targets
 }

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/broker/rocketmq"
+	"github.com/gantry/gantry/config"
+)
+
+const (
+	subscribeTimeout = 15 * time.Second
+	// usualDeliveries is RocketMQ's default limit: the first delivery and 16 more.
+	usualDeliveries = 17
+)
+
+func (c *checkup) testBroker(ctx context.Context) {
+	if c.settings.Broker == nil {
+		c.add(levelOK, "broker", "embedded, in the data folder; it makes its topics and groups itself")
+		return
+	}
+	client, err := rocketmq.New(*c.settings.Broker, quiet)
+	if err != nil {
+		c.fail("broker", err)
+		return
+	}
+	defer func() { _ = client.Close() }() // It holds no lease.
+	c.testGroups(ctx, client)
+}
+
+// testGroups subscribes a group at a time, so that each one's refusal is seen. Its
+// lanes go together, since the proxy drops the topics that a client leaves out.
+func (c *checkup) testGroups(ctx context.Context, client broker.Broker) {
+	byGroup := map[string][]config.Lane{}
+	for _, lane := range c.settings.Lanes {
+		byGroup[lane.Group] = append(byGroup[lane.Group], lane)
+	}
+	for _, lane := range c.settings.Lanes {
+		lanes := byGroup[lane.Group]
+		if lanes[0].Name != lane.Name {
+			continue
+		}
+		switch err := c.testLanes(ctx, client, lanes); {
+		case errors.Is(err, broker.ErrRefused):
+			c.fail("broker", err)
+		case err != nil:
+			c.fail("broker", fmt.Errorf("%w; check that RocketMQ is running, and broker.endpoints", err))
+			return
+		}
+	}
+	c.add(levelNote, "groups", "where each starts, and who else consumes in it, cannot be verified: that needs the name servers, which are not supported yet")
+	c.add(levelNote, "groups", "a new group may skip its topic's backlog; to start at the oldest message, "+
+		"run 'mqadmin resetOffsetByTime -n NAMESERVER -g GROUP -t TOPIC -s 0' before its first use (docs/rocketmq.md)")
+}
+
+func (c *checkup) testLanes(ctx context.Context, client broker.Broker, lanes []config.Lane) error {
+	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
+	defer cancel()
+	subscriptions := make([]broker.Subscription, len(lanes))
+	for i, lane := range lanes {
+		subscriptions[i] = broker.Subscription{Topic: lane.Topic, Group: lane.Group, Tag: lane.Filter.Tag, SQL: lane.Filter.SQL}
+	}
+	consumers, err := client.Subscribe(ctx, subscriptions)
+	for i, consumer := range consumers {
+		lane, subject := lanes[i], "lane "+lanes[i].Name
+		c.add(levelOK, subject, "group %s can read topic %s on %s", lane.Group, lane.Topic, strings.Join(consumer.Sources(), ", "))
+		if limit := consumer.MaxAttempts(); limit > 0 && limit < usualDeliveries {
+			c.add(levelWarning, subject, "group %s has a low delivery limit of %d, so after a few crashes RocketMQ may dead-letter a job that never ran; "+
+				"raise it with 'mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s -r 1000'", lane.Group, limit)
+		}
+		if lane.Filter.SQL != "" {
+			c.add(levelNote, subject, "the SQL filter cannot be verified: RocketMQ parses it only when messages are received")
+		}
+	}
+	return err
+}
+
+// noteTopic is all that can be said of a topic that the engine only sends to.
+func (c *checkup) noteTopic(subject, topic string) {
+	if c.settings.Broker == nil {
+		c.add(levelOK, subject, "the embedded broker takes messages for topic %s", topic)
+	} else {
+		c.add(levelNote, subject, "topic %s cannot be verified without sending to it; 'gantry try' can", topic)
+	}
+}
