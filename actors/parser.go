@@ -116,10 +116,7 @@ func (p *parser) receive(message messages.Message) {
 		p.scheduler.Halt()
 		p.drained = message.Done
 	case *messages.Probed:
-		p.probing[message.Target] = false
-		if message.Idle {
-			p.opened(p.scheduler.WorkerIdle(message.Target, message.At))
-		}
+		p.probed(message)
 	case *messages.Tick:
 		p.watch(time.Now())
 	case *messages.Flush:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/internal/steer"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -35,9 +36,23 @@ func (p *parser) watch(now time.Time) {
 			ctx, cancel := context.WithTimeout(p.group.calling, probeTimeout)
 			defer cancel()
 			probed := &messages.Probed{Target: target, At: now}
-			_ = protect(func() error { probed.Idle = p.remote.Idle(ctx, name); return nil }) // a probe that panics has not seen an idle worker
+			if prober, ok := p.remote.(steer.Prober); ok {
+				probed.Idle, probed.Working = prober.Probe(ctx, name)
+			} else {
+				_ = protect(func() error { probed.Idle = p.remote.Idle(ctx, name); return nil }) // a probe that panics has not seen an idle worker
+			}
 			p.send(probed)
 		})
+	}
+}
+
+func (p *parser) probed(answer *messages.Probed) {
+	p.probing[answer.Target] = false
+	switch {
+	case answer.Idle:
+		p.opened(p.scheduler.WorkerIdle(answer.Target, answer.At))
+	case answer.Working && p.group.settings.Worker.HTTP.Cooldown == 0:
+		p.scheduler.Prolong(time.Now(), answer.Target)
 	}
 }
 

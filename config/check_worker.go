@@ -17,7 +17,7 @@ func (p *problems) checkWorker(worker Worker, lanes []Lane) {
 	p.checkOneOf("worker", worker.kinds())
 	p.checkTargets(worker)
 
-	known := names{"input"}.with("target", len(worker.Targets) > 0).with("slice", worker.Sliced())
+	known := names{"input"}.with("target", len(worker.Targets) > 0).with("slice", worker.Slices != nil)
 	if worker.HTTP == nil && len(worker.Command) == 0 {
 		for _, key := range setKeys(choice{"input", worker.Input != nil}, choice{"slices", worker.Sliced()}) {
 			p.add("worker."+key, "this serves only an HTTP worker or a command", "set worker.http or worker.command, or remove it")

@@ -25,7 +25,7 @@ func (w Worker) withDefaults() Worker {
 		w.Slices.Target = cmp.Or(w.Slices.Target, 10*time.Second)
 	}
 	if w.HTTP = clone(w.HTTP); w.HTTP != nil {
-		w.HTTP.setDefaults(w.Timeout)
+		w.HTTP.setDefaults()
 	}
 	if w.Publish = clone(w.Publish); w.Publish != nil {
 		w.Publish.AllowTopics = slices.Clone(w.Publish.AllowTopics)
@@ -44,9 +44,9 @@ func (i *Input) setDefaults() {
 	}
 }
 
-func (h *HTTP) setDefaults(timeout time.Duration) {
+func (h *HTTP) setDefaults() {
 	h.Request.setDefaults(http.MethodPost)
-	h.Idle, h.Cooldown = clone(h.Idle), cmp.Or(h.Cooldown, max(timeout, 0))
+	h.Idle = clone(h.Idle)
 	if h.Poll = clone(h.Poll); h.Poll != nil {
 		h.Poll.setDefaults(http.MethodGet)
 		h.Poll.Every = cmp.Or(h.Poll.Every, time.Second)

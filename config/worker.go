@@ -153,7 +153,8 @@ type HTTP struct {
 	// Idle is a probe that tells when the worker is free after a lost call.
 	Idle *Idle `yaml:"idle"`
 	// Cooldown is how long a slot stays closed after a lost call, unless the
-	// worker is seen idle first; or manual. Default: Worker.Timeout.
+	// worker is seen idle first; or manual. Default: Worker.Timeout, counted
+	// from when Idle last said that it was working.
 	Cooldown time.Duration `yaml:"cooldown" setting:"cooldown"`
 }
 
@@ -213,10 +214,14 @@ func (w Worker) Delivers(state gantry.State) bool {
 
 // Cooldown is how long a slot stays closed after an unknown outcome.
 func (w Worker) Cooldown() time.Duration {
-	if w.HTTP != nil && w.HTTP.Cooldown > 0 {
+	switch {
+	case w.HTTP != nil && w.HTTP.Cooldown > 0:
 		return w.HTTP.Cooldown
+	case w.HTTP != nil && w.HTTP.Idle != nil:
+		return max(w.Timeout, 15*time.Second) // time for the probe to answer
+	default:
+		return w.Timeout
 	}
-	return w.Timeout
 }
 
 // HasBody reports whether the settings give the request a body.

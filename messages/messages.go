@@ -227,7 +227,8 @@ type Probed struct {
 	quiet
 	Target int
 	At     time.Time
-	Idle   bool
+	// Working is true if it answered that it was not.
+	Idle, Working bool
 }
 
 // Started tells the supervisor that a job has a slot.

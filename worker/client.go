@@ -39,9 +39,11 @@ func newClient() *http.Client {
 	}
 }
 
+// connect is a variable so that tests can put a network on a fake clock.
+var connect = (&net.Dialer{Timeout: connectTimeout}).DialContext
+
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: connectTimeout}
-	connection, err := dialer.DialContext(ctx, network, address)
+	connection, err := connect(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

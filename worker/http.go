@@ -23,12 +23,14 @@ type httpWorker struct {
 	poll, fetch *request
 	result      *template.Template
 	pollEvery   time.Duration
-	sliced      bool
+	// probed is true if the worker can be asked whether it is idle.
+	sliced, probed bool
 }
 
 func newHTTPWorker(settings config.Worker, target string, caller *caller) *httpWorker {
 	described := settings.HTTP
 	w := &httpWorker{caller: caller, target: target, call: newRequest("worker.http", described.Request, target), sliced: settings.Sliced()}
+	w.probed = described.Idle != nil
 	if poll := described.Poll; poll != nil {
 		w.poll, w.pollEvery = newRequest("worker.http.poll", poll.Request, target).inherit(w.call), poll.Every
 	}

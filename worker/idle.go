@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -39,22 +38,22 @@ func newIdleWatch(settings *config.Idle, target string, worker *httpWorker, logg
 	return watch
 }
 
-// idle reports whether the probe says so, or the worker refuses connections:
+// look finds the worker idle if the probe says so, or if it refuses connections:
 // then the process that had the job is gone.
-func (w *idleWatch) idle(ctx context.Context) bool {
+func (w *idleWatch) look(ctx context.Context) (idle, working bool) {
 	if w.probe == nil {
-		return w.refusesConnections(ctx)
+		return w.refusesConnections(ctx), false
 	}
 	idle, err := w.ask(ctx)
 	if idle || w.refusesConnections(ctx) {
-		return true
+		return true, false
 	}
 	if err == nil {
 		w.warned.Store(false)
 	} else if ctx.Err() == nil && !w.warned.Swap(true) {
 		w.logger.Warn("the idle probe gives no usable answer; check worker.http.idle", "error", err)
 	}
-	return false
+	return false, err == nil
 }
 
 func (w *idleWatch) ask(ctx context.Context) (bool, error) {
@@ -86,8 +85,7 @@ func (w *idleWatch) ask(ctx context.Context) (bool, error) {
 }
 
 func (w *idleWatch) refusesConnections(ctx context.Context) bool {
-	dialer := net.Dialer{Timeout: probeTimeout}
-	connection, err := dialer.DialContext(ctx, "tcp", hostAndPort(w.worker.call.url.Origin()))
+	connection, err := connect(ctx, "tcp", hostAndPort(w.worker.call.url.Origin()))
 	if err == nil {
 		_ = connection.Close()
 	}

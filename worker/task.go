@@ -78,7 +78,7 @@ func (t *taskWatch) drop() {
 	}
 }
 
-// ask makes a step's request. An error is a fault of the job if nothing was sent.
+// ask makes a step's request. An error means that there was no answer.
 func (t *taskWatch) ask(ctx context.Context, step *request) (judged judgement, err error) {
 	t.drop()
 	out, err := step.render(t.piece.scope, aboutJob(t.piece.job, ""), nil, false)
@@ -92,6 +92,10 @@ func (t *taskWatch) ask(ctx context.Context, step *request) (judged judgement, e
 	t.wait = judged.wait
 	if status := t.last.Status; judged.byStatus && (status == http.StatusNotFound || status == http.StatusGone) {
 		judged = judgement{verdict: config.Again, reason: fmt.Errorf("the worker has lost the task: %w", step.answered(t.last))}
+		// The answer may be a proxy's, so a worker that can be asked has the last word.
+		if t.probed && step == t.poll {
+			judged.verdict = config.Unknown
+		}
 	}
 	return judged, nil
 }
@@ -122,8 +126,6 @@ func (t *taskWatch) await(ctx context.Context) error {
 				t.piece.scope.SetPoll(head)
 			}
 			return nil
-		case judged.verdict == config.Unknown:
-			return judged.outcome()
 		default:
 			return t.giveUp(judged)
 		}

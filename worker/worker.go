@@ -87,7 +87,12 @@ type remotePipeline struct {
 }
 
 func (p remotePipeline) Idle(ctx context.Context, target string) bool {
-	return p.probes[target].idle(ctx)
+	idle, _ := p.Probe(ctx, target)
+	return idle
+}
+
+func (p remotePipeline) Probe(ctx context.Context, target string) (idle, working bool) {
+	return p.probes[target].look(ctx)
 }
 
 // spoolDir is in the data folder, since the system's temporary one is often memory.

@@ -16,7 +16,10 @@ import (
 	"github.com/gantry/gantry/worker"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	worker.Reroute(dialFake)
+	goleak.VerifyTestMain(m)
+}
 
 // run is the engine's side of a job, which has no checkpoint.
 type run struct {

@@ -21,6 +21,12 @@ func (s *Server) CreateDelayTopic(name string, queues int) error {
 	return s.createTopic(name, queues, "DELAY")
 }
 
+// CreatePriorityTopic is [Server.CreateTopic] for the broker's own priorities, of
+// which each queue is one. It needs RocketMQ 5.4.
+func (s *Server) CreatePriorityTopic(name string, levels int) error {
+	return s.createTopic(name, levels, "PRIORITY")
+}
+
 func (s *Server) createTopic(name string, queues int, kind string) error {
 	count := strconv.Itoa(queues)
 	err := s.callBrokers(codeCreateTopic, fields{

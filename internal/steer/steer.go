@@ -47,6 +47,12 @@ func (unsteered) RestartTimeout()                     {}
 func (unsteered) AwaitThaw(context.Context)           {}
 func (unsteered) Freezes(Process)                     {}
 
+// Prober is a [gantry.Remote] that can tell a worker that says it is working
+// from one that says nothing.
+type Prober interface {
+	Probe(ctx context.Context, target string) (idle, working bool)
+}
+
 // End is how a job ended, for delivery.
 type End struct {
 	Job   gantry.Job

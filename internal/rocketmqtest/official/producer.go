@@ -49,6 +49,14 @@ func (p *Producer) SendAt(ctx context.Context, message broker.Message, at time.T
 	return err
 }
 
+// SendRanked sends the message to a PRIORITY topic. A higher priority goes first.
+func (p *Producer) SendRanked(ctx context.Context, message broker.Message, priority int32) error {
+	outgoing := outgoingOf(message)
+	outgoing.SetPriority(priority)
+	_, err := p.sdk.Send(ctx, outgoing)
+	return err
+}
+
 func outgoingOf(message broker.Message) *rmq.Message {
 	outgoing := &rmq.Message{Topic: message.Topic, Body: message.Body}
 	if message.Tag != "" {

@@ -1,0 +1,74 @@
+package template_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gantry/gantry/internal/template"
+)
+
+func pick(t *testing.T, source, body string) (string, error) {
+	t.Helper()
+	parsed, err := template.ParseOfAnswer(source)
+	require.NoError(t, err)
+	var picked strings.Builder
+	err = parsed.Write(&picked, answerOf(body))
+	return picked.String(), err
+}
+
+// padding makes an answer too large to be parsed whole.
+var padding = strings.Repeat(" ", 1<<20)
+
+func TestALargeAnswerReadsAsASmallOne(t *testing.T) {
+	const body = `{"a": [0, {"b\u0020c": "x\"y", "id": 1234567890123456789}, []], "n": null, "t": true, "t": false}`
+	for _, source := range []string{
+		`{{ json.a[1]["b c"] }}`, "{{ json.a[1].id }}", "{{ json.a[-1] }}", "{{ len(json.a) }} {{ json.a[0] }}", "{{ json.t }}", "{{ json.n ?? json.none ?? 1 }}",
+		"{{ json.a[1].id + len(json.a) }}", "{{ json?.none?.deeper ?? 2 }}", "{{ map(json.a, type(#)) }}", "{{ json }}", "{{ json.a[7] }}", "{{ json.a.b }}",
+	} {
+		want, wantErr := pick(t, source, body)
+		got, err := pick(t, source, "\uFEFF"+body+padding)
+		assert.Equal(t, want, got, source)
+		assert.Equal(t, wantErr != nil, err != nil, "%s: %v", source, err)
+	}
+}
+
+func TestLookingIntoALargePartIsAnError(t *testing.T) {
+	list := "[" + strings.Repeat("1,", 1<<20) + "2]"
+	whole, err := pick(t, "{{ json.list }}", `{"list": `+list+`}`)
+	require.NoError(t, err)
+	assert.True(t, whole == list) //nolint:testifylint // A difference would print megabytes.
+
+	for _, source := range []string{"{{ len(json.list) }}", "{{ 2 in json.list }}", "{{ any(json.list, # == 2) }}", "{{ json.list[-1] }}"} {
+		_, err = pick(t, source, `{"list": `+list+`}`)
+		assert.ErrorIs(t, err, template.ErrTooLarge, source)
+	}
+}
+
+func FuzzScannerAgreesWithTheLibrary(f *testing.F) {
+	for _, seed := range []string{
+		`{}`, `[1,]`, `[1 2]`, `{"a"}`, `{"a":}`, `{a:1}`, `["\x"]`, `["\u12G4"]`, `["\\"]`, `[01]`, `[-1.5e+3, true, null]`, `[1]]`, `[1] x`, `[}`, "[\"\n\"]", "[1]\x00", `[""`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		wrapped := `{"found": 1, "rest": [` + text + `]}`
+		_, err := pick(t, "{{ json.found }}", wrapped+padding)
+		assert.Equal(t, json.Valid([]byte(wrapped)), err == nil, "%v", err)
+	})
+}
+
+func TestLongStringsAreCutBetweenCharacters(t *testing.T) {
+	const piece = `\ud83d\ude00报\\u0041\n😀\uD83D\uDE00\"`
+	for shift := range len(piece) {
+		quoted := `"` + strings.Repeat("x", shift) + strings.Repeat(piece, 1<<20/len(piece)+1) + `"`
+		var want string
+		require.NoError(t, json.Unmarshal([]byte(quoted), &want))
+		got, err := pick(t, "{{ json }}", quoted)
+		require.NoError(t, err)
+		require.True(t, got == want, "shifted by %d", shift) //nolint:testifylint // A difference would print megabytes.
+	}
+}
