@@ -95,8 +95,8 @@ func (c *child) stop() {
 	c.end()
 }
 
-// peakMegabytes is the most memory that the process has had resident.
-func (c *child) peakMegabytes() (float64, error) {
-	kilobytes, err := strconv.Atoi(findInFile(fmt.Sprintf("/proc/%d/status", c.command.Process.Pid), `VmHWM:\s*(\d+)`))
+// peakMegabytes is the most memory that a process has had resident.
+func peakMegabytes(process *os.Process) (float64, error) {
+	kilobytes, err := strconv.Atoi(findInFile(fmt.Sprintf("/proc/%d/status", process.Pid), `VmHWM:\s*(\d+)`))
 	return float64(kilobytes) * 1024 / 1e6, err
 }

@@ -40,6 +40,7 @@ type lab struct {
 	folder       string
 	names        int
 	backlogTopic string
+	binary       string
 }
 
 func openLab(chosen options) (*lab, error) {

@@ -1,5 +1,5 @@
-// Bench measures Gantry beside the official Go SDK on a real RocketMQ that it
-// starts itself. docs/benchmarks.md has the method and the figures.
+// Bench measures Gantry beside the official Go SDK and asynq, on a real RocketMQ
+// that it starts itself. docs/benchmarks.md has the method and the figures.
 //
 //	../scripts/rocketmq isolate go run . -scenarios drain,gap,idle
 package main
@@ -32,6 +32,9 @@ var scenarios = []scenario{
 	{"crash", measureCrash},
 	{"lateness", measureLateness},
 	{"parked", measureParked},
+	{"overtake", measureOvertake},
+	{"freeze", measureFreeze},
+	{"large", measureLarge},
 }
 
 // options are the command line.

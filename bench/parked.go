@@ -84,7 +84,7 @@ func (l *lab) park(ctx context.Context, task assignment) ([]row, error) {
 	}
 	// The count runs ahead of the finished parkings by about a thousand jobs at most.
 	rate := float64(l.parked) / last.At.Sub(consumer.launched).Seconds()
-	peak, err := consumer.peakMegabytes()
+	peak, err := peakMegabytes(consumer.command.Process)
 	if err != nil {
 		return nil, err
 	}

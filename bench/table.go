@@ -19,7 +19,7 @@ type row struct {
 
 func printTable(out io.Writer, rows []row) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	lines := []string{"SCENARIO\tSUBJECT\tMEDIAN\tSPREAD\tCPU/JOB\tTO BEST OFFICIAL\tTARGET"}
+	lines := []string{"SCENARIO\tSUBJECT\tMEDIAN\tSPREAD\tCPU/JOB\tTO BEST PEER\tTARGET"}
 	for _, r := range rows {
 		lines = append(lines, strings.Join([]string{
 			r.scenario, r.subject, r.median, r.spread, cmp.Or(r.cpuPerJob, "-"), cmp.Or(r.ratio, "-"), cmp.Or(r.target, "-"),
