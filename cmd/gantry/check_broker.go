@@ -48,7 +48,7 @@ func (c *checkup) testGroups(ctx context.Context, client broker.Broker) {
 		case errors.Is(err, broker.ErrRefused):
 			c.fail("broker", err)
 		case err != nil:
-			c.fail("broker", fmt.Errorf("%w; check that RocketMQ is running, and broker.endpoints", err))
+			c.fail("broker", fmt.Errorf("%w; if this lasts, check broker.endpoints and that RocketMQ is running", err))
 			return
 		}
 	}

@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -146,4 +148,32 @@ func TestPublishSendsOnWhenDue(t *testing.T) {
 	arrived := consumer.awaitJobs(gantry.StateDone, 1)[0]
 	assert.Equal(t, sent.stdout, arrived.ID+"\n")
 	assert.JSONEq(t, `{"to": "orders"}`, consumer.ask("show", arrived.ID, "--result"))
+}
+
+func TestADeliveryIsAwaitedAndKept(t *testing.T) {
+	t.Parallel()
+	var up atomic.Bool
+	callback := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !up.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	defer callback.Close()
+	running := launch(t, t.TempDir(), "-c", writeFile(t, "a.yaml", `worker: {command: [cat], deliver: {on: [done], url: "`+callback.URL+`"}}`)).
+		awaitReadiness(http.StatusOK)
+	waited := make(chan ending, 1)
+	go func() { waited <- running.send("kept", "bulk", "--wait", "--timeout", patience.String()) }()
+	id := running.awaitJobs(gantry.StateDelivering, 1)[0].ID
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		assert.Regexp(t, `(?s)Ending +done.*Delivery error .*502`, invoke("", "show", id, "--server", running.url).stdout)
+	}, patience, 5*time.Millisecond)
+	assert.Regexp(t, `delivering .*502`, running.ask("jobs"))
+	assert.Regexp(t, `bulk +bulk +0 +0 +0 +0 +1 `, running.ask("status"))
+	assert.Empty(t, running.ask("cancel", "--lane", "bulk"))
+	assert.Contains(t, running.ask("cancel", "--state", "delivering", "--dry-run"), id)
+	assert.Contains(t, running.ask("retry", "--state", "delivering"), id)
+	assert.Empty(t, waited)
+
+	up.Store(true)
+	assert.Equal(t, ending{stdout: "kept"}, <-waited)
 }

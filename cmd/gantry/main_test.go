@@ -84,6 +84,9 @@ func TestWrongUsageAndSettings(t *testing.T) {
 		"does not take --state":      {"retry", "--state", "done"},
 		"such as 2h":                 {"jobs", "--since", "yesterday"},
 		"the id of one job":          {"show"},
+		"--deliver needs --call":     {"try", "--deliver", "-"},
+		"give one file":              {"try"},
+		"there is no preset":         {"init", "nothing"},
 		"is not a slot":              {"release", "0"},
 		"must be an address":         {"send", "bulk", "--server", "ftp://a"},
 	} {

@@ -47,6 +47,17 @@ func TestStatusSaysWhatNeedsAttention(t *testing.T) {
 	}
 }
 
+func TestStatusShowsTargets(t *testing.T) {
+	var snapshot engine.Snapshot
+	snapshot.BreakerOpen = true
+	snapshot.Slots = []engine.SlotStatus{{Slot: 1, State: "running", Target: "http://a"}, {Slot: 2, State: "unknown", Target: "http://me:pw@b", Unwell: true}}
+	snapshot.Frozen = []engine.SlotStatus{{Slot: 1, State: "frozen", Lane: "bulk", JobID: "J", Target: "http://a"}}
+	var printed strings.Builder
+	require.NoError(t, printStatus(&printed, snapshot))
+	assert.Regexp(t, `(?s)target http://me:\[hidden]@b is unwell.*manual.*gantry release 2.*TARGET.*\n1 +frozen +bulk +J .*http://a`, printed.String())
+	assert.NotContains(t, printed.String(), "pw")
+}
+
 // scriptedEngine takes a job with the id 1, and leaves the other routes to the test.
 func scriptedEngine(t *testing.T) (routes *http.ServeMux, url string) {
 	t.Helper()
