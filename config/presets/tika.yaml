@@ -16,5 +16,6 @@ worker:
       - when: "status == 200 && len(body) < 1000000 && trim(json['X-TIKA:content'] ?? '') == ''"
         then: fail
         reason: "Tika found no text in this {{ json['Content-Type'] }}; for a scan, its server needs Tesseract"
-      - {when: "status == 400", then: busy, reason: "{{ body }}; check worker.http.headers"}
+      - {when: "status == 422", then: fail, reason: "the file is encrypted or damaged; Tika names the cause if its returnStackTrace is on"}
+      - {when: "status == 400", then: busy, reason: check the options in worker.http.headers}
     result: "{{ json['X-TIKA:content'] }}"
