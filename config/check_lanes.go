@@ -5,12 +5,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 	"unicode"
 )
 
 var (
 	// A lane's name goes into URLs, headers and command lines.
-	laneName   = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
+	laneName   = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 	brokerName = regexp.MustCompile(`^[A-Za-z0-9_%|-]+$`)
 )
 
@@ -39,7 +40,7 @@ func (p *problems) checkLanes(c Config) {
 		switch {
 		case lane.Name == "":
 			p.add(path+".name", "the lane has no name", "give it one, such as bulk")
-		case !laneName.MatchString(lane.Name):
+		case !laneName.MatchString(lane.Name) || utf8.RuneCountInString(lane.Name) > 64:
 			p.add(path+".name", fmt.Sprintf("%q cannot name a lane", lane.Name), `use up to 64 letters, digits and "_", with "-" or "." after the first`)
 		default:
 			p.checkBrokerName(path, topicRule, lane.Topic, lane.Topic == lane.Name)

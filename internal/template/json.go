@@ -155,28 +155,37 @@ func writeUTF8(to io.Writer, write func(io.Writer) error) error {
 // stringEscaper writes the inside of a JSON string.
 type stringEscaper struct{ to io.Writer }
 
-var escapes = func() (table [256]string) {
+var escapes = func() (table [256][]byte) {
 	for c := range byte(' ') {
-		table[c] = fmt.Sprintf(`\u%04x`, c)
+		table[c] = fmt.Appendf(nil, `\u%04x`, c)
 	}
-	table['\n'], table['\r'], table['\t'], table['"'], table['\\'] = `\n`, `\r`, `\t`, `\"`, `\\`
+	for i, c := range []byte("\n\r\t\"\\") {
+		table[c] = []byte{'\\', `nrt"\`[i]}
+	}
 	return table
 }()
 
-func (e stringEscaper) Write(data []byte) (int, error) {
-	done := 0
+// plainLength counts the leading bytes that stand for themselves in a JSON string.
+func plainLength(data []byte) int {
 	for i, c := range data {
-		if escapes[c] == "" {
-			continue
+		if c < ' ' || c == '"' || c == '\\' {
+			return i
 		}
-		if _, err := e.to.Write(data[done:i]); err != nil {
-			return done, err
-		}
-		if _, err := io.WriteString(e.to, escapes[c]); err != nil {
-			return i, err
-		}
-		done = i + 1
 	}
-	written, err := e.to.Write(data[done:])
-	return done + written, err
+	return len(data)
+}
+
+func (e stringEscaper) Write(data []byte) (int, error) {
+	for rest := data; len(rest) > 0; {
+		plain := plainLength(rest)
+		_, err := e.to.Write(rest[:plain])
+		if rest = rest[plain:]; err == nil && len(rest) > 0 {
+			_, err = e.to.Write(escapes[rest[0]])
+			rest = rest[1:]
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
 }

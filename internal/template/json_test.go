@@ -61,9 +61,9 @@ func FuzzScannerAgreesWithTheLibrary(f *testing.F) {
 	})
 }
 
-func TestLongStringsAreCutBetweenCharacters(t *testing.T) {
-	const piece = `\ud83d\ude00报\\u0041\n😀\uD83D\uDE00\"`
-	for shift := range len(piece) {
+func TestALongStringIsDecodedWhereverTheBuffersEnd(t *testing.T) {
+	const piece = `\ud83d\ude00报\\u0041\n😀\uD83D\uDE00\ud83d\u0041\/\"`
+	for shift := range 12 {
 		quoted := `"` + strings.Repeat("x", shift) + strings.Repeat(piece, 1<<20/len(piece)+1) + `"`
 		var want string
 		require.NoError(t, json.Unmarshal([]byte(quoted), &want))

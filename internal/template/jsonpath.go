@@ -2,11 +2,13 @@ package template
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/expr-lang/expr/ast"
 )
@@ -78,45 +80,48 @@ func findPart(text *io.SectionReader, path jsonPath) (any, error) {
 	}
 }
 
-// unquote decodes the inside of a valid JSON string, piece by piece.
+// unquote decodes the inside of a valid JSON string.
 func unquote(to io.Writer, inside io.Reader) error {
-	pieces := bufio.NewScanner(inside)
-	pieces.Buffer(make([]byte, 64<<10), 64<<10)
-	pieces.Split(func(data []byte, atEnd bool) (int, []byte, error) {
-		cut := len(data)
-		if !atEnd {
-			cut = lastBoundary(data)
+	from, buffer := bufio.NewReaderSize(inside, 64<<10), bufio.NewWriterSize(to, 64<<10)
+	for {
+		plain, err := from.ReadSlice('\\')
+		if err == nil {
+			plain = plain[:len(plain)-1]
 		}
-		if cut == 0 {
-			return 0, nil, nil
-		}
-		return cut, data[:cut], nil
-	})
-	for quoted := []byte{'"'}; pieces.Scan(); {
-		var text string
-		quoted = append(append(quoted[:1], pieces.Bytes()...), '"')
-		if err := json.Unmarshal(quoted, &text); err != nil {
+		if _, err := buffer.Write(plain); err != nil {
 			return err
 		}
-		if _, err := io.WriteString(to, text); err != nil {
+		switch {
+		case err == nil:
+			_, _ = buffer.WriteRune(readEscape(from)) // The next write reports an error.
+		case errors.Is(err, io.EOF):
+			return buffer.Flush()
+		case !errors.Is(err, bufio.ErrBufferFull):
 			return err
 		}
 	}
-	return pieces.Err()
 }
 
-// lastBoundary finds a late place that is inside no character, escape or surrogate pair.
-func lastBoundary(data []byte) (cut int) {
-	for i := 0; i+len(`\uD83D`) <= len(data); i++ {
-		lowSurrogate := data[i] == '\\' && data[i+1] == 'u' && data[i+2]|0x20 == 'd' && strings.IndexByte("cdef", data[i+3]|0x20) >= 0
-		if data[i]&0xC0 != 0x80 && (!lowSurrogate || i-cut > len(`\uD83D`)) {
-			cut = i
+// readEscape reads what follows a backslash.
+func readEscape(from *bufio.Reader) rune {
+	text, _ := from.Peek(len(`uD83D\uDE00`)) // There may be less.
+	if len(text) < len("u0000") || text[0] != 'u' {
+		c, _ := from.ReadByte()
+		if i := strings.IndexByte("bfnrt", c); i >= 0 {
+			c = "\b\f\n\r\t"[i]
 		}
-		if data[i] == '\\' && data[i+1] == 'u' {
-			i += len(`uD83D`)
-		} else if data[i] == '\\' {
-			i++
+		return rune(c)
+	}
+	code := func(digits []byte) rune {
+		number, _ := strconv.ParseUint(string(digits), 16, 16)
+		return rune(number) //nolint:gosec // It has 16 bits.
+	}
+	r, length := code(text[1:5]), len("u0000")
+	if len(text) == len(`uD83D\uDE00`) && string(text[5:7]) == `\u` {
+		if pair := utf16.DecodeRune(r, code(text[7:])); pair != unicode.ReplacementChar {
+			r, length = pair, len(text)
 		}
 	}
-	return cut
+	_, _ = from.Discard(length)
+	return r
 }

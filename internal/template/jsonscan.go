@@ -147,6 +147,9 @@ func (s *scanner) text() {
 	s.expect('"')
 	s.token = append(s.token[:0], '"')
 	for escaped, digits := false, 0; s.err == nil; {
+		if !escaped && digits == 0 && len(s.token) == maxToken {
+			s.skipPlain()
+		}
 		c := s.next()
 		if len(s.token) < maxToken {
 			s.token = append(s.token, c)
@@ -164,6 +167,13 @@ func (s *scanner) text() {
 			return
 		}
 	}
+}
+
+// skipPlain passes the buffered bytes of a string that need no escape.
+func (s *scanner) skipPlain() {
+	buffered, _ := s.reader.Peek(s.reader.Buffered())
+	skipped, _ := s.reader.Discard(plainLength(buffered))
+	s.offset += int64(skipped)
 }
 
 // isJSONDocument reports whether text is one JSON object or list, and where it starts.
