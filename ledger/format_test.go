@@ -79,3 +79,21 @@ func TestOpensTheFirstFormat(t *testing.T) {
 	require.Equal(t, []uint64{1}, seqs(found.Pages[0].Records))
 	require.Equal(t, []uint64{1}, seqs(found.Pages[1].Records))
 }
+
+func TestTasksAndDeliveriesKeepTheirStoredNames(t *testing.T) {
+	l := openAt(t, tempPath(t), chat)
+	change, engine := job(1, gantry.StateDelivering), Engine{SlotsInUse: 1, Watchers: []uint64{1}}
+	change.Detail = Detail{
+		Parts: []int64{4, 9}, Task: Task{Exists: true, Target: "gpu-1", Watched: true},
+		Delivery: Delivery{Ending: gantry.StateDead, Worked: true, Failures: 2, Error: "HTTP 503"},
+	}
+	require.NoError(t, l.Write(t.Context(), &Commit{Changes: []Change{change}, Engine: &engine}))
+
+	var detail string
+	require.NoError(t, l.db.Reader.QueryRow(`SELECT detail FROM jobs`).Scan(&detail))
+	require.JSONEq(t, `{"parts": [4, 9], "task": {"exists": true, "target": "gpu-1", "watched": true},
+		"delivery": {"ending": "dead", "worked": true, "failures": 2, "error": "HTTP 503"}}`, detail)
+	start, err := l.Start()
+	require.NoError(t, err)
+	require.Equal(t, engine, start.Engine)
+}

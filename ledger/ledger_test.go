@@ -2,11 +2,13 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -152,6 +154,86 @@ func TestKeyMatchesOnlyAJobThatRanAndSucceeded(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "job2", found.Keys[0].Done.ID)
 	require.Zero(t, found.Keys[1])
+}
+
+func delivering(seq uint64, ending gantry.State) Change {
+	change := job(seq, gantry.StateDelivering)
+	change.Started, change.Delivery.Ending = true, ending
+	return change
+}
+
+func TestKeyHoldersAmongJobsThatHaveNotEnded(t *testing.T) {
+	begun := func(seq uint64) Change {
+		change := job(seq, gantry.StateRetrying)
+		change.Started = true
+		return change
+	}
+	var joined []Change
+	for seq := range uint64(70) {
+		joined = append(joined, delivering(1+seq, gantry.StateDone))
+		joined[seq].Joined = "another"
+	}
+	for name, c := range map[string]struct {
+		changes     []Change
+		done, begun uint64
+	}{
+		"a result on its way comes before an older one": {changes: []Change{job(1, gantry.StateDone), delivering(2, gantry.StateDone)}, done: 2},
+		"a failure on its way is nothing to join":       {changes: []Change{delivering(1, gantry.StateDead)}},
+		"the oldest that has begun":                     {changes: []Change{job(1, gantry.StateQueued), begun(2), begun(3)}, begun: 2},
+		"a result behind a job that has begun":          {changes: []Change{begun(1), delivering(2, gantry.StateDone)}, done: 2, begun: 1},
+		"a result behind many that have joined":         {changes: append(joined, delivering(99, gantry.StateDone)), done: 99},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := openAt(t, tempPath(t), chat)
+			write(t, l, c.changes...)
+			for i := range c.changes {
+				c.changes[i].Key = "k" // as a job learns it that was cancelled before its message came
+				c.changes[i].Due = epoch
+			}
+			write(t, l, c.changes...)
+			found, err := l.Read(&Query{Keys: []string{"k"}})
+			require.NoError(t, err)
+			holders := found.Keys[0]
+			require.Equal(t, []uint64{c.done, c.begun}, seqs([]*Record{cmp.Or(holders.Done, &Record{}), cmp.Or(holders.Begun, &Record{})}))
+		})
+	}
+}
+
+func TestOutputIsReadFromAnyOffset(t *testing.T) {
+	l := openAt(t, tempPath(t), chat)
+	const text = "one two three"
+	change := job(1, gantry.StateDone)
+	change.Output, change.HasOutput = []Chunk{{0, []byte("one ")}, {4, []byte("two ")}, {8, []byte("three")}, {13, []byte("rubbish")}}, true
+	change.OutputSize = int64(len(text))
+	write(t, l, change)
+	reader, err := l.Output(&change.Record)
+	require.NoError(t, err)
+	require.NoError(t, iotest.TestReader(reader, []byte(text)))
+
+	require.NoError(t, l.Sweep(t.Context(), epoch.Add(time.Hour), config.Keep{}))
+	_, err = reader.ReadAt(make([]byte, len(text)), 0)
+	require.ErrorIs(t, err, ErrOutputGone)
+}
+
+func TestSweepKeepsAResultUntilThoseThatJoinedItAreDelivered(t *testing.T) {
+	l := openAt(t, tempPath(t), chat)
+	leader, follower := job(1, gantry.StateDone), delivering(2, gantry.StateDone)
+	leader.Key, leader.Output, leader.HasOutput, leader.OutputSize = "k", []Chunk{{0, []byte("text")}}, true, 4
+	follower.Key, follower.Joined, follower.JoinedSeq, follower.OutputSize = "k", leader.ID, leader.Seq, 4
+	write(t, l, leader, follower)
+	readAfterSweep := func() (string, error) {
+		require.NoError(t, l.Sweep(t.Context(), epoch.Add(time.Hour), config.Keep{}))
+		return output(t, l, follower.ID)
+	}
+
+	text, err := readAfterSweep()
+	require.NoError(t, err)
+	require.Equal(t, "text", text)
+
+	follower.State, follower.Ended = gantry.StateDone, epoch.Add(time.Hour)
+	write(t, l, follower)
+	_, err = readAfterSweep()
+	require.ErrorIs(t, err, ErrOutputGone)
 }
 
 func TestListTakesTextAsText(t *testing.T) {

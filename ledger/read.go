@@ -51,9 +51,9 @@ type Found struct {
 
 // Holders are the jobs with a key that another may join. Each may be nil.
 type Holders struct {
-	// Done is the latest that ran and succeeded.
+	// Done ran and succeeded: one whose result is being delivered, or else the latest.
 	Done *Record
-	// Begun is the oldest that has started and not ended.
+	// Begun is the oldest that has started and has work left.
 	Begun *Record
 }
 
@@ -117,22 +117,22 @@ func (l *Ledger) Find(id string) (records []*Record, err error) {
 	return records, err
 }
 
+// holders reads the jobs that have not ended first, so that one that ends between
+// the two queries is found by the second.
 func (l *Ledger) holders(key string) (holders Holders, err error) {
-	const withKey = `SELECT ` + recordColumns + ` FROM jobs WHERE job_key = ?`
-	holders.Done, err = l.first(withKey+` AND state = 'done' AND joined IS NULL ORDER BY ended_at DESC`, key)
-	if err != nil {
-		return holders, err
-	}
+	const withKey = `SELECT ` + recordColumns + ` FROM jobs WHERE job_key = ? AND joined IS NULL`
 	// Jobs start roughly in order, so a few of the oldest will do, however many share the key.
 	err = l.eachRecord(func(record *Record) bool {
-		switch {
-		case record.Succeeded() && record.Joined == "":
+		if record.Succeeded() {
 			holders.Done = record
-		case record.Started && !record.WorkOver():
+		} else if holders.Begun == nil && record.Started && !record.WorkOver() {
 			holders.Begun = record
 		}
-		return holders.Begun == nil
+		return holders.Done == nil
 	}, withKey+` AND ended_at IS NULL ORDER BY seq LIMIT 64`, key)
+	if err == nil && holders.Done == nil {
+		holders.Done, err = l.first(withKey+` AND state = 'done' ORDER BY ended_at DESC`, key)
+	}
 	return holders, err
 }
 

@@ -63,7 +63,8 @@ type Detail struct {
 type Task struct {
 	Exists bool   `json:"exists,omitempty"`
 	Target string `json:"target,omitempty"`
-	// Watched is true while the task fills a slot that the job holds.
+	// Watched is true while the task fills a slot that the job holds. Only
+	// [Engine.Watchers] says whether that still held when an engine ended.
 	Watched bool `json:"watched,omitempty"`
 }
 
@@ -84,6 +85,9 @@ func (r *Record) Succeeded() bool {
 
 // WorkOver reports whether the job has ended, or has only its delivery left.
 func (r *Record) WorkOver() bool { return r.State.Ended() || r.State == gantry.StateDelivering }
+
+// HasResult reports whether all the job's own output is still there, which may be none.
+func (r *Record) HasResult() bool { return r.Joined == "" && (r.OutputSize == 0 || r.HasOutput) }
 
 // Lease is a hold on the job's message at the broker.
 type Lease struct {

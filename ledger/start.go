@@ -2,6 +2,9 @@ package ledger
 
 import (
 	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -23,6 +26,14 @@ type Engine struct {
 	Running bool
 	// SlotsInUse is how many calls may be under way at a remote worker.
 	SlotsInUse int
+	// Watchers lists, by Seq, the jobs whose task fills one of those slots. It is kept here
+	// and not with the jobs, so that an engine can void it without reading them.
+	Watchers []uint64
+}
+
+// Equal reports whether two say the same.
+func (e Engine) Equal(other Engine) bool {
+	return e.Running == other.Running && e.SlotsInUse == other.SlotsInUse && slices.Equal(e.Watchers, other.Watchers)
 }
 
 // Orphan is a lane that has left the settings. Its jobs wait for its return.
@@ -42,10 +53,14 @@ func (l *Ledger) Start() (Start, error) {
 	for range l.laneIDs {
 		start.Counts = append(start.Counts, map[gantry.State]int{})
 	}
-	_, err := l.oneRow([]any{&start.Running, &start.SlotsInUse, &start.LastSeq},
-		`SELECT running, slots_in_use, (SELECT coalesce(max(seq), 0) FROM jobs) FROM engine`)
+	var watchers []byte
+	_, err := l.oneRow([]any{&start.Running, &start.SlotsInUse, &watchers, &start.LastSeq},
+		`SELECT running, slots_in_use, watchers, (SELECT coalesce(max(seq), 0) FROM jobs) FROM engine`)
 	if err != nil {
 		return start, err
+	}
+	if err := json.Unmarshal(watchers, &start.Watchers); err != nil {
+		return start, l.explain(fmt.Errorf("%w: the engine's: %w", errBadRecord, err))
 	}
 	err = l.eachRow(func(rows *sql.Rows) (bool, error) {
 		var (

@@ -65,12 +65,19 @@ func (l *Ledger) Write(ctx context.Context, commit *Commit) error {
 				return err
 			}
 		}
-		if commit.Engine == nil {
-			return nil
-		}
-		_, err := tx.Exec(`UPDATE engine SET running = ?, slots_in_use = ?`, flag(commit.Engine.Running), commit.Engine.SlotsInUse)
-		return err
+		return writeEngine(tx, commit.Engine)
 	}))
+}
+
+func writeEngine(tx *sqlite.Tx, engine *Engine) error {
+	if engine == nil {
+		return nil
+	}
+	watchers, err := json.Marshal(engine.Watchers)
+	if err == nil {
+		_, err = tx.Exec(`UPDATE engine SET running = ?, slots_in_use = ?, watchers = ?`, flag(engine.Running), engine.SlotsInUse, string(watchers))
+	}
+	return err
 }
 
 func (l *Ledger) writeRecord(tx *sqlite.Tx, c *Change) error {
@@ -86,7 +93,7 @@ func (l *Ledger) writeRecord(tx *sqlite.Tx, c *Change) error {
 	}
 	values := []any{
 		l.laneIDs[c.Lane], string(c.State), nullText(c.Joined), c.Sent.UnixMicro(), wake, nullTime(c.Attend), nullTime(c.Ended),
-		flag(c.HasOutput), c.Error, string(detail), c.Checkpoint, c.Seq,
+		flag(c.HasOutput), c.Error, string(detail), c.Checkpoint, nullText(c.Key), c.Seq,
 	}
 	// A new handle or checkpoint leaves the job where it is, and so most indexes alone.
 	if !c.New && wake.Valid {
@@ -99,13 +106,13 @@ func (l *Ledger) writeRecord(tx *sqlite.Tx, c *Change) error {
 	}
 	if !c.New {
 		done, err := updated(tx.Exec(`UPDATE jobs SET lane = ?, state = ?, joined = ?, sent_at = ?, wake_at = ?, attend_at = ?, ended_at = ?,
-			has_output = ?, error = ?, detail = ?, checkpoint = ? WHERE seq = ?`, values...))
+			has_output = ?, error = ?, detail = ?, checkpoint = ?, job_key = ? WHERE seq = ?`, values...))
 		if err != nil || done {
 			return err
 		}
 	}
 	_, err = tx.Exec(`INSERT INTO jobs (lane, state, joined, sent_at, wake_at, attend_at, ended_at, has_output, error, detail, checkpoint,
-		seq, id, origin, job_key) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(values, c.ID, l.laneIDs[c.Origin], nullText(c.Key))...)
+		job_key, seq, id, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(values, c.ID, l.laneIDs[c.Origin])...)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -109,15 +110,17 @@ func (m *Machine) order(job *Job, verb OrderVerb, to int) {
 // wait keeps a job until its time.
 func (m *Machine) wait(now time.Time, job *Job) (next role, wakeAt time.Time) {
 	lane := &m.lanes[job.Lane]
-	if !m.halted && job.Due.Sub(now) <= lead {
-		if lane.bytes < byteBudget {
+	// A parser that is held up may report its halt after the close.
+	stopping := m.halted || m.closed
+	if !stopping && job.Due.Sub(now) <= lead {
+		if lane.bytes < byteBudget && job.BodySize > 0 {
 			m.fetchMessage(job)
 		}
 		return imminent, earliest(job.Due, job.expiry())
 	}
 	m.park(now, job)
 	wakeAt = job.expiry()
-	if m.halted {
+	if stopping {
 		return parking, wakeAt
 	}
 	wakeAt = earliest(wakeAt, job.Due.Add(-lead))
@@ -152,6 +155,7 @@ func (m *Machine) admit(now time.Time, job *Job) role {
 
 	job.offered, job.admitted, job.recalled = true, false, false
 	job.Wary = job.Crashes > 0 || (m.wary && (m.waryStarts > 0 || job.redelivered))
+	job.Inherited = slices.Contains(m.heirs, job.Seq)
 	m.waryStarts--
 	m.effects.Offers = append(m.effects.Offers, job)
 	return offered

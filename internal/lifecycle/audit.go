@@ -27,6 +27,9 @@ func (m *Machine) Audit() error {
 		if roles != l.roles || bytes != l.bytes {
 			return fmt.Errorf("lane %s counts the roles %v and %d bytes, and has %v and %d", l.Name, l.roles, l.bytes, roles, bytes)
 		}
+		if err := m.auditOutbox(i); err != nil {
+			return err
+		}
 		held += len(l.jobs)
 	}
 	for _, job := range m.bySeq {
@@ -54,6 +57,20 @@ func (m *Machine) Audit() error {
 	return nil
 }
 
+func (m *Machine) auditOutbox(lane int) error {
+	l := &m.lanes[lane]
+	var turns [sending + 1]int
+	for _, job := range l.jobs {
+		turns[job.turn]++
+	}
+	out := &l.outbox
+	strays := slices.ContainsFunc(out.line, func(job *Job) bool { return job.turn != inLine || l.jobs[job.ID] != job })
+	if strays || turns[inLine] != len(out.line) || turns[sending] != out.sending || out.sending > maxSending {
+		return fmt.Errorf("lane %s counts %d jobs in line and %d deliveries, and has %d and %d", l.Name, len(out.line), out.sending, turns[inLine], turns[sending])
+	}
+	return nil
+}
+
 func (m *Machine) faultOf(job *Job) string {
 	c := m.keys[job.Key]
 	switch {
@@ -71,6 +88,16 @@ func (m *Machine) faultOf(job *Job) string {
 		return "has a change that nothing will save"
 	case job.following != (c != nil && slices.Contains(c.followers, job)):
 		return "is at odds with the claim on its key"
+	case job.turn == sending && (job.State != gantry.StateDelivering || job.saving.endPending):
+		return "is being delivered, and the ledger does not know"
+	case job.charge.role == reporting && job.turn == notInLine && !job.saving.endPending:
+		return "waits for a delivery that nothing will make"
+	case job.State == gantry.StateDelivering && !job.Delivery.Ending.Ended():
+		return "has no end to deliver"
+	case job.Task.Watched && job.State != gantry.StateRunning && !m.halted:
+		return "watches a task without a slot"
+	case !job.Task.Watched && !m.halted && slices.Contains(m.writer.usage.wanted.Watchers, job.Seq):
+		return "would be given a slot that it has left"
 	default:
 		return ""
 	}

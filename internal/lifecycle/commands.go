@@ -111,7 +111,7 @@ func (m *Machine) retry(now time.Time, job *Job) error {
 		return nil
 	case job.turn == sending:
 		return fmt.Errorf("%w: the job's end is being delivered; try again in a moment", ErrWrongState)
-	case job.WorkOver() && job.Delivery.Worked && job.Joined == "" && job.HasOutput && m.worker.Delivers(gantry.StateDone):
+	case job.WorkOver() && job.Delivery.Worked && m.stillHasResult(now, job) && m.worker.Delivers(gantry.StateDone):
 		// Only the delivery failed, so the work is not repeated.
 		job.Delivery, job.Error, job.Buried = ledger.Delivery{Worked: true}, "", false
 		m.beginDelivery(now, job, gantry.StateDone, gantry.Event{Kind: gantry.JobReplayed})
@@ -130,6 +130,15 @@ func (m *Machine) retry(now time.Time, job *Job) error {
 	m.setState(job, gantry.StateQueued)
 	m.chronicle(now, job, gantry.Event{Kind: gantry.JobReplayed})
 	return nil
+}
+
+// stillHasResult is true for a job that joined another only while that one's result is sure to be kept.
+func (m *Machine) stillHasResult(now time.Time, job *Job) bool {
+	if job.Joined == "" {
+		return job.HasResult()
+	}
+	earliestEnd := job.Sent.Add(-m.lanes[job.Origin].UniqueFor)
+	return now.Before(earliestEnd.Add(m.keepResults))
 }
 
 func (m *Machine) move(now time.Time, job *Job, to int) {

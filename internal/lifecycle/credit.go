@@ -77,11 +77,13 @@ func (l *lane) active() int { return l.roles[arriving] + l.roles[offered] }
 // leaving counts the jobs that need no slot, and wait only for calls or for another job.
 func (l *lane) leaving() int { return l.roles[settling] + l.roles[following] + l.roles[reporting] }
 
+// isClogged leaves more room than fetching has, so that new jobs cannot keep parked ones out.
+func (l *lane) isClogged() bool { return l.leaving() >= 2*maxSettling }
+
 // hasRoom reports whether a lane may keep one more due job in memory.
 func (m *Machine) hasRoom(l *lane) bool {
 	ready := l.active() + l.roles[excused]
-	return l.leaving() < 2*maxSettling &&
-		(ready <= m.slots || (ready < m.slots+maxReady && l.bytes < byteBudget))
+	return !l.isClogged() && (ready <= m.slots || (ready < m.slots+maxReady && l.bytes < byteBudget))
 }
 
 // Credit returns how many deliveries a lane may have received in all, and

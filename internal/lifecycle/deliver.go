@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -41,15 +42,13 @@ type turn uint8
 const (
 	notInLine turn = iota
 	inLine
-	// loading jobs are about to be sent, and wait for their message.
-	loading
 	sending
 )
 
 // outbox holds the deliveries that are due, of the jobs that a lane received.
 type outbox struct {
-	line, loading []*Job
-	sending       int
+	line    []*Job
+	sending int
 }
 
 func (m *Machine) beginDelivery(now time.Time, job *Job, ending gantry.State, event gantry.Event) {
@@ -57,8 +56,7 @@ func (m *Machine) beginDelivery(now time.Time, job *Job, ending gantry.State, ev
 	m.setState(job, gantry.StateDelivering)
 	job.Delivery.Ending, job.Due, job.Ended = ending, now, time.Time{}
 	m.chronicle(now, job, event)
-	m.save(job)
-	job.saving.endPending = true
+	m.saveEnd(job)
 }
 
 // report puts a job in line once the ledger has its result, or parks it until its next try.
@@ -66,10 +64,14 @@ func (m *Machine) report(now time.Time, job *Job) (next role, wakeAt time.Time) 
 	switch {
 	case job.turn != notInLine, job.saving.endPending:
 	case m.worker.Deliver == nil:
-		m.end(now, job, job.Delivery.Ending, gantry.Event{Kind: gantry.JobUndelivered}) // the settings have changed
+		m.conclude(now, job, job.Delivery.Ending, gantry.Event{Kind: gantry.JobUndelivered}) // the settings have changed
 		return m.decide(now, job)
 	case !m.mayDeliver(now, job):
 		return m.wait(now, job)
+	case m.lanes[job.Lane].isClogged():
+		// Renewing leases brings jobs into memory whatever the length of the line.
+		m.park(now, job)
+		return parking, time.Time{}
 	default:
 		out := &m.lanes[job.Origin].outbox
 		if len(out.line) >= maxSending {
@@ -85,40 +87,26 @@ func (m *Machine) mayDeliver(now time.Time, job *Job) bool {
 	return job.State == gantry.StateDelivering && !job.Due.After(now) && !job.saving.endPending && !m.closed && (!m.halted || job.Delivery.Failures == 0)
 }
 
-func (m *Machine) startDeliveries(now time.Time, l *lane) {
-	out := &l.outbox
-	for chosen := len(out.loading) + len(out.line); chosen > 0; chosen-- {
-		var job *Job
+func (m *Machine) startDeliveries(now time.Time, out *outbox) {
+	for len(out.line) > 0 {
+		job := out.line[0]
 		switch {
-		case len(out.loading) > 0 && out.loading[0].fetchingMessage && m.mayDeliver(now, out.loading[0]):
+		case !m.mayDeliver(now, job):
+			job.turn = notInLine
+		case out.sending == maxSending:
 			return
-		case len(out.loading) > 0:
-			job, out.loading = out.loading[0], out.loading[1:]
-		case out.sending < maxSending || m.closed:
-			job, out.line[0], out.line = out.line[0], nil, out.line[1:]
+		case job.Message == nil && job.BodySize > 0:
+			m.fetchMessage(job)
+			m.recharge(job, job.charge.role)
+			return
 		default:
-			return
+			job.turn = sending
+			out.sending++
+			message := cmp.Or(job.Message, &broker.Message{ID: job.ID})
+			m.effects.Deliveries = append(m.effects.Deliveries, Delivery{Record: job.Record, Message: *message})
 		}
-		m.startDelivery(now, job, out)
+		out.line[0], out.line = nil, out.line[1:]
 		m.advance(now, job)
-	}
-}
-
-func (m *Machine) startDelivery(now time.Time, job *Job, out *outbox) {
-	switch {
-	case !m.mayDeliver(now, job):
-		job.turn = notInLine
-	case job.Message == nil && job.BodySize > 0:
-		job.turn, out.loading = loading, append(out.loading, job)
-		m.fetchMessage(job)
-	default:
-		job.turn = sending
-		out.sending++
-		delivery := Delivery{Record: job.Record, Message: broker.Message{ID: job.ID}}
-		if job.Message != nil {
-			delivery.Message = *job.Message
-		}
-		m.effects.Deliveries = append(m.effects.Deliveries, delivery)
 	}
 }
 
@@ -135,12 +123,11 @@ func (m *Machine) Delivered(now time.Time, result Delivered) {
 
 	switch ending := job.Delivery.Ending; {
 	case result.Error == "":
-		m.end(now, job, ending, gantry.Event{Kind: gantry.JobDelivered})
+		m.conclude(now, job, ending, gantry.Event{Kind: gantry.JobDelivered})
 	case !result.Final:
 		m.redeliver(now, job, failed)
 	case ending != gantry.StateDone:
-		m.record(now, job, failed)
-		m.end(now, job, ending, gantry.Event{Kind: endEvents[ending]})
+		m.conclude(now, job, ending, failed)
 	case m.worker.Delivers(gantry.StateDead):
 		job.Delivery.Failures = 0
 		m.beginDelivery(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: result.Error})
@@ -148,10 +135,6 @@ func (m *Machine) Delivered(now time.Time, result Delivered) {
 		m.end(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: result.Error})
 	}
 	m.advance(now, job)
-}
-
-var endEvents = map[gantry.State]gantry.EventKind{
-	gantry.StateDead: gantry.JobDead, gantry.StateCancelled: gantry.JobCancelled, gantry.StateExpired: gantry.JobExpired,
 }
 
 func (m *Machine) redeliver(now time.Time, job *Job, failed gantry.Event) {

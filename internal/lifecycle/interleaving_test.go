@@ -1,6 +1,8 @@
 package lifecycle_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/ledger"
 )
@@ -21,6 +24,15 @@ func (r *rig) inOneTurn(lines ...string) {
 		r.play(strings.Fields(line))
 	}
 }
+
+func (r *rig) turnByTurn(lines ...string) {
+	for _, line := range lines {
+		r.inOneTurn(line)
+		r.carryOut()
+	}
+}
+
+var delivering = &datadriven.TestData{CmdArgs: []datadriven.CmdArg{{Key: "deliver", Vals: []string{"done", "dead", "cancelled"}}}}
 
 func TestACancelFollowsAJobThatIsPromotedBeforeItsOfferLeaves(t *testing.T) {
 	r := newRig(t, &datadriven.TestData{})
@@ -61,6 +73,86 @@ func TestARunIsAnsweredThoughSlotsFallIdleDuringASlowCommit(t *testing.T) {
 	left, err := r.ledger.Start()
 	require.NoError(t, err)
 	assert.Equal(t, ledger.Engine{Running: true, SlotsInUse: 1}, left.Engine)
+}
+
+func TestASlotIsNotReusedWhileTheLedgerWouldGiveItBack(t *testing.T) {
+	r := newRig(t, &datadriven.TestData{})
+	r.turnByTurn("receive a", "start a", "slot", "watch a")
+	r.inOneTurn("hangup a", "slot")
+
+	effects := r.machine.Effects(r.now)
+	assert.Empty(t, effects.Replies)
+	assert.Empty(t, effects.Commit.Engine.Watchers)
+
+	r.machine.Committed(r.now, nil, false)
+	assert.Len(t, r.machine.Effects(r.now).Replies, 1)
+}
+
+func TestASlotFromTheLastEngineIsNotReusedWhileTheLedgerWouldGiveItBack(t *testing.T) {
+	r := newRig(t, &datadriven.TestData{})
+	r.turnByTurn("receive a", "start a", "slot", "watch a")
+
+	r.inOneTurn("crash", "slot")
+
+	assert.Empty(t, r.machine.Effects(r.now).Replies)
+}
+
+func TestTheCommitOfAnEarlierEndDoesNotReleaseALaterOne(t *testing.T) {
+	r := newRig(t, delivering)
+	r.turnByTurn("receive a", "start a", "done a")
+	r.inOneTurn("replay a")
+	require.NotNil(t, r.machine.Effects(r.now).Commit)
+	r.inOneTurn("refused a")
+
+	r.machine.Committed(r.now, nil, false)
+
+	assert.Empty(t, r.machine.Effects(r.now).Deliveries)
+}
+
+func TestAnEarlyCancelIsDeliveredThoughItsMessageComesTwiceAtOnce(t *testing.T) {
+	r := newRig(t, delivering)
+	r.turnByTurn("precancel a")
+
+	r.inOneTurn("receive a", "receive a")
+	r.carryOut()
+
+	assert.Contains(t, r.out.String(), "deliver a as cancelled")
+	assert.NotContains(t, r.out.String(), "ack")
+}
+
+func TestADueDeliveryIsParkedIfTheCloseOvertakesTheHalt(t *testing.T) {
+	r := newRig(t, delivering)
+	r.turnByTurn("receive a", "start a", "done a", "undelivered a")
+	r.machine.Close()
+	r.now = r.now.Add(time.Second)
+
+	r.turnByTurn("replay a")
+
+	require.True(t, r.machine.Settled())
+}
+
+func TestMemoryIsBoundedWhileTheCallbackHangs(t *testing.T) {
+	const parked, pageSize, mostHeld = 20_000, 250, 17_000
+	r := newRig(t, delivering)
+	r.inOneTurn("crash")
+	// The ledger would take seconds to store what is made up here: overdue deliveries, met by way of their leases.
+	for seq := uint64(0); seq < parked; {
+		query := r.machine.Effects(r.now).Query
+		require.NotNil(t, query, "the leases are not attended to")
+		found := &ledger.Found{Pages: make([]ledger.Page, len(query.Scans))}
+		page := &found.Pages[slices.IndexFunc(query.Scans, func(scan ledger.Scan) bool { return scan.Shelf == ledger.Chores })]
+		for range pageSize {
+			seq++
+			page.Records = append(page.Records, &ledger.Record{
+				Seq: seq, ID: fmt.Sprint(seq), State: gantry.StateDelivering, Detail: ledger.Detail{Due: r.now, Delivery: ledger.Delivery{Ending: gantry.StateDead}},
+			})
+		}
+		page.Next = &ledger.Place{Seq: seq + 1}
+		r.machine.Found(r.now, found, nil)
+	}
+
+	assert.Less(t, len(slices.Collect(r.machine.AllHeld())), mostHeld)
+	assert.NoError(t, r.machine.Audit())
 }
 
 func TestAStopIsNotSettledWhileAFailedCommitMayHaveBeenMade(t *testing.T) {

@@ -108,15 +108,19 @@ func (m *Machine) announce(now time.Time, job *Job, event gantry.Event) {
 
 // chronicle emits an event, and notes it for the ledger.
 func (m *Machine) chronicle(now time.Time, job *Job, event gantry.Event) {
-	if event.Error != "" {
-		event.Error = clip(event.Error, maxErrorLength)
-		job.Error = event.Error
-	}
+	job.noteError(event)
 	m.record(now, job, event)
+}
+
+func (j *Job) noteError(event gantry.Event) {
+	if event.Error != "" {
+		j.Error = clip(event.Error, maxErrorLength)
+	}
 }
 
 // record is chronicle for an event whose error is not the job's own.
 func (m *Machine) record(now time.Time, job *Job, event gantry.Event) {
+	event.Error = clip(event.Error, maxErrorLength)
 	m.announce(now, job, event)
 	if job.History == nil {
 		job.History = make([]ledger.Entry, 0, 3)

@@ -72,7 +72,7 @@ func (m *Machine) promoteLeader(now time.Time, follower *Job, c *claim) {
 
 // mayJoin reports whether a job that is done did this one's work, and still has its result.
 func (m *Machine) mayJoin(job *Job, done *ledger.Record) bool {
-	return done != nil && (done.OutputSize == 0 || done.HasOutput) &&
+	return done != nil && done.HasResult() &&
 		(done.State == gantry.StateDelivering || !job.Sent.After(done.Ended.Add(m.lanes[job.Origin].UniqueFor)))
 }
 

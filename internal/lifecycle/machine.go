@@ -18,6 +18,7 @@ package lifecycle
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/google/btree"
@@ -59,7 +60,8 @@ type Effects struct {
 	Query   *ledger.Query
 	Events  []gantry.Event
 	Replies []Reply
-	// Ended lists the ids of jobs whose end can now be told to those who wait.
+	// Ended lists the ids of jobs whose end can now be told to those who wait. A job that
+	// is delivered is listed twice: when its work is over, and at its end.
 	Ended []string
 }
 
@@ -93,18 +95,21 @@ type Reply struct {
 
 // Machine holds every job that is in memory.
 type Machine struct {
-	slots   int
-	worker  config.Worker
-	lanes   []lane
-	bySeq   map[uint64]*Job
-	lastSeq uint64
+	slots       int
+	worker      config.Worker
+	keepResults time.Duration
+	lanes       []lane
+	bySeq       map[uint64]*Job
+	lastSeq     uint64
 	// timers holds the jobs that have a wakeAt.
 	timers   *btree.BTreeG[*Job]
 	leases   *lease.Table[*Job]
 	keys     map[string]*claim
 	finished finished
 	// owed holds refunds, by Seq, for jobs that were parked when they came.
-	owed    map[uint64]int
+	owed map[uint64]int
+	// heirs lists the jobs that were watching a task when the last engine ended, until they start.
+	heirs   []uint64
 	writer  writer
 	reader  reader
 	mayHave func(id string) bool
@@ -135,9 +140,10 @@ type lane struct {
 func New(now time.Time, options Options) *Machine {
 	start := options.Start
 	m := &Machine{
-		slots: options.Settings.AllSlots(), worker: options.Settings.Worker, lastSeq: start.LastSeq, mayHave: options.MayHave,
+		slots: options.Settings.AllSlots(), worker: options.Settings.Worker, keepResults: options.Settings.Keep.Results,
+		lastSeq: start.LastSeq, mayHave: options.MayHave,
 		bySeq: map[uint64]*Job{}, keys: map[string]*claim{}, owed: map[uint64]int{},
-		finished: newFinished(), writer: newWriter(start.Engine),
+		finished: newFinished(), writer: writer{usage: newUsage(start.Engine)}, heirs: slices.Clone(start.Watchers),
 		wary: start.Running, waryStarts: waryStarts,
 		jitter: rand.New(rand.NewPCG(options.Seed, 0)), //nolint:gosec // Jitter is no secret.
 		timers: btree.NewG(16, func(a, b *Job) bool { return cmp.Or(a.wakeAt.Compare(b.wakeAt), cmp.Compare(a.Seq, b.Seq)) < 0 }),
@@ -162,7 +168,7 @@ func New(now time.Time, options Options) *Machine {
 // Effects returns what has piled up since the last call.
 func (m *Machine) Effects(now time.Time) Effects {
 	for i := range m.lanes {
-		m.startDeliveries(now, &m.lanes[i])
+		m.startDeliveries(now, &m.lanes[i].outbox)
 		m.watchIntake(now, &m.lanes[i])
 	}
 	commit, query := m.nextCommit(now), m.nextQuery(now)

@@ -111,7 +111,7 @@ func (m *Machine) lookedUp(now time.Time, job *Job, record *ledger.Record) {
 		delete(m.bySeq, job.Seq)
 		m.restore(now, job, record)
 		if came.delivery != nil {
-			m.join(now, job, came.delivery)
+			m.join(now, job, came.arrival)
 		}
 	case came.delivery != nil:
 		m.begin(now, job, came.arrival)
@@ -155,11 +155,7 @@ func (m *Machine) restore(now time.Time, job *Job, record *ledger.Record) {
 		job.leases = append(job.leases, l)
 	}
 
-	// The claim to the closed slot is good for this start only.
-	if job.Task.Watched && !m.halted {
-		job.Task.Watched, job.Inherited = false, true
-		m.save(job)
-	}
+	job.Task.Watched = false
 	// A running job never leaves memory, so this one's engine has died.
 	if job.State == gantry.StateRunning {
 		job.State = gantry.StateQueued

@@ -75,7 +75,7 @@ func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival
 			job.lookup.arrival = arrived
 		}
 	case known:
-		m.join(now, job, delivery)
+		m.join(now, job, arrived)
 	case m.mayHave(job.ID):
 		m.lookUp(job).arrival = arrived
 		job.Message, job.BodySize = &delivery.Message, len(delivery.Body)
@@ -103,24 +103,19 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 	job.Sent, job.Message = earliest(sent, now), nil
 	if m.finished.has(job.Origin, job.ID) {
 		job.State, job.Ended = gantry.StateDone, now
-		m.join(now, job, delivery)
+		m.join(now, job, arrived)
 		return
 	}
 
 	job.redelivered = delivery.IsRedelivery()
-	job.Due, job.Expires, job.Key = asked.Due, asked.Expires, asked.Key
+	job.Due, job.Expires = asked.Due, asked.Expires
 	if lane.ExpireAfter > 0 {
 		job.Expires = earliest(job.Expires, latest(job.Due, job.Sent).Add(lane.ExpireAfter))
 	}
 	if job.Expires.After(lastStorable) {
 		job.Expires = time.Time{}
 	}
-	if delivery.Damage == nil {
-		// A copy, or one job that stays would keep the bodies of its whole batch.
-		job.Message, job.BodySize = new(delivery.Message), max(len(delivery.Body), 1)
-	} else {
-		job.BodySize = 0
-	}
+	job.takeMessage(arrived)
 
 	state, received := gantry.StateQueued, gantry.Event{Kind: gantry.JobReceived}
 	if job.Due.After(now) {
@@ -139,13 +134,21 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 	}
 }
 
+func (j *Job) takeMessage(arrived arrival) {
+	j.Key, j.BodySize, j.saving.messageStored = arrived.terms.Key, 0, false
+	if delivery := arrived.delivery; delivery.Damage == nil {
+		// A copy, or one job that stays would keep the bodies of its whole batch.
+		j.Message, j.BodySize = new(delivery.Message), max(len(delivery.Body), 1)
+	}
+}
+
 // join notes a second delivery, whose lease the job already has.
-func (m *Machine) join(now time.Time, job *Job, delivery *broker.Delivery) {
+func (m *Machine) join(now time.Time, job *Job, arrived arrival) {
 	m.lanes[job.Origin].credit.took(false)
 	m.announce(now, job, gantry.Event{Kind: gantry.JobJoined})
-	if cancelledEarly := job.State == gantry.StateCancelled && job.BodySize == 0 && job.Delivery.Ending == ""; cancelledEarly &&
-		delivery.Damage == nil && len(job.leases) == 1 && m.worker.Delivers(job.State) {
-		job.Message, job.BodySize, job.saving.messageStored = new(delivery.Message), max(len(delivery.Body), 1), false
+	cancelledEarly := job.State == gantry.StateCancelled && job.BodySize == 0 && job.Delivery.Ending == ""
+	if cancelledEarly && m.worker.Delivers(job.State) {
+		job.takeMessage(arrived)
 		m.beginDelivery(now, job, job.State, gantry.Event{Kind: gantry.JobReceived})
 	}
 	if !job.State.Ended() {

@@ -3,6 +3,7 @@ package lifecycle_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +52,12 @@ func newRig(t *testing.T, d *datadriven.TestData) *rig {
 	d.MaybeScanArgs(t, "unique_for", &settings.Lanes[bulk].UniqueFor)
 	settings, err := settings.Resolve()
 	require.NoError(t, err)
+	if arg, ok := d.Arg("deliver"); ok {
+		settings.Worker.Deliver = &config.Deliver{}
+		for _, state := range arg.Vals {
+			settings.Worker.Deliver.On = append(settings.Worker.Deliver.On, gantry.State(state))
+		}
+	}
 
 	r := &rig{t: t, settings: settings, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), seqs: map[string]uint64{}}
 	r.ledger, err = ledger.OpenMemory(t.Context(), settings.Lanes)
@@ -141,6 +148,8 @@ func (r *rig) tell(effects *lifecycle.Effects) {
 		case gantry.JobReceived, gantry.JobStarted, gantry.JobDone: // the script or a commit says so
 		case gantry.JobDead:
 			r.say("%s dead: %s", event.JobID, event.Error)
+		case gantry.JobUndelivered:
+			r.say("%s undelivered%s", event.JobID, only(!event.Due.IsZero(), fmt.Sprint(", again in ", event.Due.Sub(r.now).Truncate(250*time.Millisecond))))
 		case gantry.JobRetrying, gantry.JobSnoozed:
 			r.say("%s %s for %v", event.JobID, event.Kind, event.Due.Sub(r.now).Round(time.Second))
 		default:
@@ -149,8 +158,12 @@ func (r *rig) tell(effects *lifecycle.Effects) {
 	}
 	for _, job := range effects.Offers {
 		r.seqs[job.ID], r.queued[job.Seq] = job.Seq, true
-		r.say("offer %s in %s, attempt %d%s%s", job.ID, laneNames[job.Lane], job.Failures+1,
-			only(job.Checkpoint != nil, ", from "+string(job.Checkpoint)), only(job.Wary, ", start to be recorded first"))
+		r.say("offer %s in %s, attempt %d%s%s%s", job.ID, laneNames[job.Lane], job.Failures+1,
+			only(job.Checkpoint != nil, ", from "+string(job.Checkpoint)), only(job.Wary, ", start to be recorded first"),
+			only(job.Inherited, ", may take over a closed slot"))
+	}
+	for _, delivery := range effects.Deliveries {
+		r.showDelivery(&delivery)
 	}
 	for _, order := range effects.Orders {
 		r.say("order: %s", [...]string{lifecycle.Recall: "recall", lifecycle.Dismiss: "dismiss", lifecycle.Move: "move"}[order.Verb])
@@ -165,6 +178,20 @@ func (r *rig) tell(effects *lifecycle.Effects) {
 			r.say("reply: %v", reply.Err)
 		}
 	}
+}
+
+func (r *rig) showDelivery(delivery *lifecycle.Delivery) {
+	record := &delivery.Record
+	r.seqs[record.ID] = record.Seq
+	detail := record.Error
+	if record.Succeeded() {
+		output, err := r.ledger.Output(record)
+		require.NoError(r.t, err)
+		result, err := io.ReadAll(output)
+		require.NoError(r.t, err)
+		detail = string(result)
+	}
+	r.say("deliver %s as %s: %q%s", record.ID, record.Delivery.Ending, detail, only(delivery.Message.Body == nil, ", without its message"))
 }
 
 func (r *rig) call(call lifecycle.Call) lifecycle.Answer {
@@ -196,7 +223,7 @@ func (r *rig) commit(commit *ledger.Commit) error {
 			only(len(change.Output) > 0, " +output"), only(change.Joined != "", " by "+change.Joined)))
 	}
 	if commit.Engine != nil {
-		parts = append(parts, "engine running: "+fmt.Sprint(commit.Engine.Running))
+		parts = append(parts, fmt.Sprint("engine running: ", commit.Engine.Running, only(len(commit.Engine.Watchers) > 0, " +watcher")))
 	}
 	if r.ledgerFails {
 		r.say("commit FAILS: %s", strings.Join(parts, ", "))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -62,9 +63,11 @@ func (m *Machine) Started(now time.Time, seq uint64, slot int) {
 	m.setState(job, gantry.StateRunning)
 	job.firstRun = !job.Started
 	// A recall that is under way has come too late.
-	job.Started, job.excused, job.recalled, job.Inherited = true, false, false, false
+	job.Started, job.excused, job.recalled = true, false, false
+	m.heirs = slices.DeleteFunc(m.heirs, func(heir uint64) bool { return heir == seq })
+	targets := m.worker.TargetNames()
 	m.lanes[job.Lane].intake.served(now)
-	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1, Target: m.worker.TargetNames()[slot*len(m.worker.TargetNames())/m.slots]})
+	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1, Target: targets[slot*len(targets)/m.slots]})
 	m.advance(now, job)
 }
 
@@ -80,7 +83,9 @@ func (m *Machine) Persist(now time.Time, persist *Persist) {
 		if !bytes.Equal(persist.Checkpoint, job.Checkpoint) {
 			job.Crashes = 0 // a job that gets further is not what kills the engine
 		}
-		job.Checkpoint, job.Task = persist.Checkpoint, persist.Task
+		if job.Checkpoint, job.Task = persist.Checkpoint, persist.Task; !job.Task.Watched {
+			m.unwatch(job)
+		}
 		job.Progress = cmp.Or(persist.Progress, job.Progress)
 		m.keepOutputUpTo(job, persist.Output)
 	}
@@ -124,7 +129,9 @@ func (m *Machine) Finished(now time.Time, run *Run) {
 		job.Progress = run.Progress
 	}
 	// Only at a stop is it certain that no other job gets the slot meanwhile.
-	job.Task.Watched = run.Attached && m.halted
+	if job.Task.Watched = run.Attached && m.halted; !job.Task.Watched {
+		m.unwatch(job)
+	}
 	m.follow(now, job, run)
 	if job.saving.attempted || job.Failures > 0 {
 		m.saveChanges(job)
@@ -184,7 +191,7 @@ func (m *Machine) Refund(refund schedule.Refund) {
 }
 
 func (m *Machine) giveBack(job *Job, attempts int) {
-	if !job.State.Ended() {
+	if !job.WorkOver() {
 		job.Failures = max(job.Failures-attempts, 0)
 		m.save(job)
 	}

@@ -24,9 +24,11 @@ import (
 // each line it prints what the machine then does, in order. Run with -rewrite
 // to update the transcripts.
 //
-//	receive JOB [lane=urgent] [delay=1h] [expires=1m] [key=K] [age=13h] [last] [more] [large] [unreadable]
+//	receive JOB [lane=urgent] [delay=1h] [expires=1m] [key=K] [age=13h] [last] [more] [large] [unreadable] [damaged]
 //	start JOB, checkpoint JOB TEXT, done JOB [OUTPUT], retry JOB, fail JOB, yield JOB, snooze JOB 1h
-//	refund JOB, cancel JOB, replay JOB, promote JOB
+//	watch JOB, unwatch JOB, hangup JOB (with its task still at the worker), slot (for the next start)
+//	delivered JOB, undelivered JOB, refused JOB
+//	refund JOB, cancel JOB, precancel JOB (before it is received), replay JOB, promote JOB
 //	wait 1h, crash, halt, close, restart
 //	ledger fails|works|fills, broker fails|works
 //	memory, credit
@@ -57,10 +59,21 @@ func (r *rig) play(words []string) {
 		r.machine.Started(r.now, r.seqs[object], 0)
 	case "checkpoint":
 		r.machine.Persist(r.now, &lifecycle.Persist{Seq: r.seqs[object], Checkpoint: []byte(rest[0]), Reply: make(chan error, 1)})
+	case "watch", "unwatch":
+		task := ledger.Task{Exists: true, Watched: verb == "watch"}
+		r.machine.Persist(r.now, &lifecycle.Persist{Seq: r.seqs[object], Checkpoint: []byte("its task"), Task: task, Reply: make(chan error, 1)})
+	case "hangup":
+		r.machine.Finished(r.now, &lifecycle.Run{Seq: r.seqs[object], Outcome: gantry.OutcomeYield, Attached: true})
+	case "slot":
+		r.machine.UseSlots(1, make(chan error, 1))
+	case "delivered", "undelivered", "refused":
+		r.machine.Delivered(r.now, lifecycle.Delivered{Seq: r.seqs[object], Error: only(verb != "delivered", "it was "+verb), Final: verb == "refused"})
 	case "refund":
 		r.machine.Refund(schedule.Refund{Seq: r.seqs[object], Attempts: 1})
 	case "cancel", "replay", "promote":
 		r.machine.Command(r.now, lifecycle.Command{Verb: commands[verb], Ref: ledger.Ref{Origin: bulk, ID: object}, Reply: make(chan error, 1)})
+	case "precancel":
+		r.machine.Command(r.now, lifecycle.Command{Verb: lifecycle.Cancel, Ref: ledger.Ref{Origin: bulk, ID: object}, Sent: r.now, Reply: make(chan error, 1)})
 	case "wait":
 		r.wait(r.duration(object))
 	case "crash", "restart":
@@ -118,6 +131,8 @@ func (r *rig) receive(id string, options []string) {
 			batch.Expecting = true
 		case "large":
 			delivery.Body = make([]byte, 17<<20)
+		case "damaged":
+			delivery.Damage = errors.New("bad checksum")
 		case "unreadable":
 			asked.Err = errors.New("not a time")
 		default:

@@ -73,21 +73,26 @@ func (m *Machine) Answered(now time.Time, answer Answer) {
 }
 
 // end ends a job's work, and the job too unless that is to be delivered first.
-// Its leases are settled once the ledger has the job's end.
 func (m *Machine) end(now time.Time, job *Job, state gantry.State, event gantry.Event) {
+	m.unwatch(job)
+	job.Checkpoint, job.Task = nil, ledger.Task{}
+	job.offered, job.admitted, job.excused, job.Cancelling = false, false, false, false
+	job.noteError(event)
 	// A cancellation that comes before the message is delivered when that arrives.
-	reports := !job.WorkOver() && job.State != "" && m.worker.Delivers(state)
-	job.Checkpoint, job.Task, job.Cancelling = nil, ledger.Task{}, false
-	job.offered, job.admitted, job.excused = false, false, false
-	if reports {
-		job.Delivery = ledger.Delivery{Worked: state == gantry.StateDone}
-		m.beginDelivery(now, job, state, event)
+	if job.WorkOver() || job.State == "" || !m.worker.Delivers(state) {
+		m.conclude(now, job, state, event)
 		return
 	}
+	job.Delivery = ledger.Delivery{Worked: state == gantry.StateDone}
+	m.beginDelivery(now, job, state, event)
+}
+
+// conclude gives a job its last state. Its leases are settled once the ledger has that.
+func (m *Machine) conclude(now time.Time, job *Job, state gantry.State, event gantry.Event) {
 	job.before = job.State
 	m.setState(job, state)
-	job.Ended = now
-	m.chronicle(now, job, event)
+	job.Ended, job.Cancelling = now, false
+	m.record(now, job, event)
 	if state == gantry.StateDone {
 		job.Message = nil
 	}
@@ -98,8 +103,7 @@ func (m *Machine) end(now time.Time, job *Job, state gantry.State, event gantry.
 		m.ended(now, job)
 		return
 	}
-	m.save(job)
-	job.saving.endPending = true
+	m.saveEnd(job)
 }
 
 // ended tells of an end that is as safe as it needs to be.

@@ -62,7 +62,9 @@ func (m *Machine) scanTime(lane *lane, kind ledger.Shelf) time.Time {
 	case ledger.Backlog:
 		room = m.hasRoom(lane) && lane.active() < m.slots+lane.credit.ahead
 	case ledger.Timers:
-		at, room = at.Add(-lead/2), m.hasRoom(lane) && lane.roles[imminent] < maxReady
+		// A delivery needs no slot, so it must not wait behind jobs that find none: those go to the backlog.
+		forDeliveries := lane.counts.Delivering > 0 && !lane.isClogged() && lane.roles[parking] < 2*maxParking
+		at, room = at.Add(-lead/2), (m.hasRoom(lane) || forDeliveries) && lane.roles[imminent] < maxReady
 	case ledger.Chores:
 		// More room than fetching has, so that new jobs cannot make old leases lapse.
 		room = lane.roles[parking] < 2*maxParking && lane.roles[settling] < 2*maxSettling

@@ -31,8 +31,9 @@ type saving struct {
 	attempted, durable bool
 	messageStored      bool
 	// endPending is true from the job's end until a commit has that.
-	endPending bool
-	output     []ledger.Chunk
+	// endUnderWay is true if the commit under way has it, and not an earlier end.
+	endPending, endUnderWay bool
+	output                  []ledger.Chunk
 	// waiting want a reply after the job's next commit.
 	waiting []chan<- error
 }
@@ -61,15 +62,13 @@ type commit struct {
 	*ledger.Commit
 	jobs    []*Job
 	waiting [][]chan<- error
-}
-
-func newWriter(stored ledger.Engine) writer {
-	return writer{usage: usage{stored: stored, wanted: ledger.Engine{Running: true, SlotsInUse: stored.SlotsInUse}}}
+	// dropped is the usage's count when the commit was made.
+	dropped int
 }
 
 // idle is false after a failed commit, since that may have been made all the same.
 func (w *writer) idle() bool {
-	return w.underWay == nil && len(w.queue) == 0 && w.trouble == nil && w.usage.stored == w.usage.wanted
+	return w.underWay == nil && len(w.queue) == 0 && w.trouble == nil && w.usage.isStored()
 }
 
 func (w *writer) wake() time.Time {
@@ -86,7 +85,13 @@ func (m *Machine) save(job *Job) {
 	m.saveChanges(job)
 }
 
-// saveChanges does so only if the job has changed.
+// saveEnd saves the end of a job or of its work, which nothing acts on until the ledger has it.
+func (m *Machine) saveEnd(job *Job) {
+	m.save(job)
+	job.saving.endPending, job.saving.endUnderWay = true, false
+}
+
+// saveChanges saves a job only if it has changed.
 func (m *Machine) saveChanges(job *Job) {
 	if job.saving.changed && !job.saving.queued {
 		job.saving.queued = true
@@ -135,11 +140,7 @@ func (m *Machine) nextCommit(now time.Time) *ledger.Commit {
 	if w.underWay != nil || !w.repeatAt.IsZero() || w.idle() {
 		return nil
 	}
-	next := &commit{Commit: &ledger.Commit{}}
-	if w.usage.stored != w.usage.wanted || w.trouble != nil {
-		next.Engine = new(w.usage.wanted)
-		w.usage.stored.SlotsInUse = min(w.usage.stored.SlotsInUse, w.usage.wanted.SlotsInUse)
-	}
+	next := &commit{Commit: &ledger.Commit{}, dropped: w.usage.dropped}
 	next.Changes = make([]ledger.Change, 0, min(len(w.queue), maxCommitJobs))
 	for size := 0; len(w.queue) > 0 && len(next.jobs) < maxCommitJobs && size < maxCommitBytes; {
 		job := w.queue[0]
@@ -148,6 +149,10 @@ func (m *Machine) nextCommit(now time.Time) *ledger.Commit {
 		next.Changes, next.jobs = append(next.Changes, change), append(next.jobs, job)
 		next.waiting, job.saving.waiting = append(next.waiting, job.saving.waiting), nil
 		job.saving.changed, job.saving.queued, job.saving.underWay, job.saving.attempted = false, false, true, true
+		job.saving.endUnderWay = job.saving.endPending
+		if job.Task.Watched {
+			w.usage.addWatcher(job.Seq)
+		}
 
 		size += len(change.Checkpoint)
 		if change.Message != nil {
@@ -156,6 +161,10 @@ func (m *Machine) nextCommit(now time.Time) *ledger.Commit {
 		for _, chunk := range change.Output {
 			size += len(chunk.Data)
 		}
+	}
+	if !w.usage.isStored() || w.trouble != nil {
+		next.Engine = new(w.usage.wanted)
+		w.usage.stored.SlotsInUse = min(w.usage.stored.SlotsInUse, w.usage.wanted.SlotsInUse)
 	}
 	w.underWay = next
 	return next.Commit
@@ -209,7 +218,7 @@ func (m *Machine) Committed(now time.Time, err error, lowOnSpace bool) {
 	}
 	m.setTrouble(now, &w.trouble, nil)
 	if done.Engine != nil {
-		m.usageStored(*done.Engine)
+		m.usageStored(*done.Engine, done.dropped)
 	}
 	for i, job := range done.jobs {
 		change := &done.Changes[i]
@@ -219,7 +228,7 @@ func (m *Machine) Committed(now time.Time, err error, lowOnSpace bool) {
 		for _, to := range done.waiting[i] {
 			m.reply(to, nil)
 		}
-		if job.saving.endPending && change.State == job.State && change.Replays == job.Replays {
+		if job.saving.endPending && job.saving.endUnderWay {
 			job.saving.endPending = false
 			m.ended(now, job)
 		}

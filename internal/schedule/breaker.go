@@ -37,10 +37,12 @@ type trial struct {
 	record *Record
 	// start is this run's number, and latest that of the newest run.
 	start, latest   uint64
-	target, targets int
+	target          int
 	alone, ownFault bool
-	outcome         gantry.Outcome
-	wait            time.Duration
+	// hasRefuge is true if a well target has yet to fail the job.
+	hasRefuge bool
+	outcome   gantry.Outcome
+	wait      time.Duration
 }
 
 func (b *breaker) admits(now time.Time) bool {
@@ -64,20 +66,23 @@ func (b *breaker) find(seq uint64) int {
 	return slices.IndexFunc(b.streak, func(strike Refund) bool { return strike.Seq == seq })
 }
 
+func (b *breaker) succeeded(run uint64) {
+	b.lastSuccess, b.streak = max(b.lastSuccess, run), b.streak[:0]
+	// A job that began before the trouble proves nothing about the present.
+	if b.probe == run {
+		*b = breaker{lastSuccess: b.lastSuccess}
+	}
+}
+
 // judge returns the outcome that counts: a failure becomes busy when the worker
 // is to blame, and busy becomes retry when the job is.
 func (b *breaker) judge(now time.Time, t trial) (gantry.Outcome, []Refund) {
+	if t.outcome == gantry.OutcomeDone {
+		b.succeeded(t.start)
+	}
 	probing := b.probe == t.start
 	if probing {
 		b.probe = 0
-	}
-	if t.outcome == gantry.OutcomeDone {
-		b.lastSuccess = max(b.lastSuccess, t.start)
-		b.streak = b.streak[:0]
-		// A job that began before the trouble proves nothing about the present.
-		if probing {
-			*b = breaker{lastSuccess: b.lastSuccess}
-		}
 	}
 	if t.ownFault || (t.outcome != gantry.OutcomeRetry && t.outcome != gantry.OutcomeBusy) {
 		return t.outcome, nil
@@ -85,10 +90,8 @@ func (b *breaker) judge(now time.Time, t trial) (gantry.Outcome, []Refund) {
 
 	lastTry := t.record.lastTryAt(t.target)
 	othersSucceeded := lastTry != 0 && b.lastSuccess > lastTry
-	tries := make([]uint64, t.targets)
-	copy(tries, t.record.tries)
-	tries[t.target], t.record.tries = t.latest, tries
-	switch {
+	t.record.noteTry(t.target, t.latest)
+	switch strike := b.find(t.seq); {
 	// Beside other jobs, busy may only mean that the worker was full.
 	case othersSucceeded && (t.outcome == gantry.OutcomeRetry || t.alone):
 		t.record.guilty = true
@@ -96,8 +99,10 @@ func (b *breaker) judge(now time.Time, t trial) (gantry.Outcome, []Refund) {
 	case t.outcome == gantry.OutcomeBusy || b.open:
 	case t.record.guilty:
 		return gantry.OutcomeRetry, nil
-	case b.find(t.seq) >= 0:
-		b.streak[b.find(t.seq)].Attempts++
+	case strike >= 0 && t.hasRefuge:
+		// While the others are full, every try would come here.
+	case strike >= 0:
+		b.streak[strike].Attempts++
 		return gantry.OutcomeRetry, nil
 	case len(b.streak) < streakLimit-1:
 		b.streak = append(b.streak, Refund{Seq: t.seq, Lane: t.lane, Attempts: 1})

@@ -45,20 +45,24 @@ type Refund struct {
 // Finish ends the run in a slot, or in a frozen job's place.
 func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdict[W] {
 	ended := s.slots[slotIndex]
-	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Outcome, SlotClosed: ending.Outcome == gantry.OutcomeUnknown || ending.Attached}
-	s.vacate(now, slotIndex, ending, verdict.SlotClosed)
+	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Outcome, SlotClosed: s.vacate(now, slotIndex, ending)}
 	if ending.Interrupted {
 		verdict.Outcome = gantry.OutcomeYield
 	}
 	if ending.Final {
 		verdict.Outcome = gantry.OutcomeFail
 	}
-	verdict.Job.Task = Task{Exists: ending.Attached, Target: ended.target}
+	if verdict.Job.Task.Inherited = false; ending.Attached {
+		verdict.Job.Task = Task{Exists: true, Target: ended.target}
+	}
 
 	b := &s.targets[ended.target].breaker
-	wasOpen, tried := b.open, s.trialOf(&ended, &verdict.Job.Record)
-	tried.outcome, tried.wait, tried.ownFault = verdict.Outcome, ending.Wait, ending.OwnFault
-	verdict.Outcome, verdict.Refunds = b.judge(now, tried)
+	wasOpen := b.open
+	verdict.Outcome, verdict.Refunds = b.judge(now, trial{
+		seq: ended.job.Seq, lane: ended.job.Lane, record: &verdict.Job.Record, start: ended.start, latest: s.starts, target: ended.target,
+		alone: ended.alone && ended.start == s.targets[ended.target].lastStart, hasRefuge: s.hasRefuge(&ended),
+		outcome: verdict.Outcome, wait: ending.Wait, ownFault: ending.OwnFault,
+	})
 	verdict.BreakerOpened, verdict.BreakerClosed = b.open && !wasOpen, wasOpen && !b.open
 	verdict.Requeued = !ended.dismissed && (verdict.Outcome == gantry.OutcomeYield || verdict.Outcome == gantry.OutcomeBusy)
 	if verdict.Requeued {
@@ -67,7 +71,7 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 	return verdict
 }
 
-func (s *Scheduler[W]) vacate(now time.Time, slotIndex int, ending Ending, closes bool) {
+func (s *Scheduler[W]) vacate(now time.Time, slotIndex int, ending Ending) (closed bool) {
 	ended := s.slots[slotIndex]
 	if ended.job.Suspect {
 		s.suspects--
@@ -75,35 +79,38 @@ func (s *Scheduler[W]) vacate(now time.Time, slotIndex int, ending Ending, close
 	if ended.frozen {
 		s.frozen--
 		s.slots[slotIndex] = slot[W]{}
-		return
+		return false
 	}
 	s.count(&ended, -1)
-	if !closes {
+	if ending.Outcome != gantry.OutcomeUnknown && !ending.Attached {
 		s.setFree(slotIndex)
-		return
+		return false
 	}
 	s.close(now, slotIndex)
+	s.slots[slotIndex].bequeathed = ending.Attached && s.halted
 	// A job that was told to leave, or whose worker is unwell, would only keep others out.
 	if ending.Attached && ending.Outcome == gantry.OutcomeUnknown && !ended.leaving {
 		s.slots[slotIndex].taskOf = ended.job.Seq
 	}
+	return true
 }
 
-func (s *Scheduler[W]) trialOf(run *slot[W], record *Record) trial {
-	return trial{
-		seq: run.job.Seq, lane: run.job.Lane, record: record, start: run.start, latest: s.starts,
-		target: run.target, targets: len(s.targets), alone: run.alone && run.start == s.targets[run.target].lastStart,
+func (s *Scheduler[W]) hasRefuge(run *slot[W]) bool {
+	for i := range s.targets {
+		if i != run.target && !s.targets[i].breaker.open && run.job.Record.lastTryAt(i) == 0 {
+			return true
+		}
 	}
+	return false
 }
 
 // Advanced notes that a running job has got a part of its work done, which shows
 // both the worker and the job to be well. It reports whether that closed the breaker.
-func (s *Scheduler[W]) Advanced(now time.Time, slotIndex int) (breakerClosed bool) {
+func (s *Scheduler[W]) Advanced(_ time.Time, slotIndex int) (breakerClosed bool) {
 	run := &s.slots[slotIndex]
 	run.job.Record.tries, run.job.Record.guilty = nil, false
-	b, tried := &s.targets[run.target].breaker, s.trialOf(run, &run.job.Record)
+	b := &s.targets[run.target].breaker
 	wasOpen := b.open
-	tried.outcome = gantry.OutcomeDone
-	b.judge(now, tried)
+	b.succeeded(run.start)
 	return wasOpen && !b.open
 }

@@ -12,12 +12,12 @@ import (
 type Move struct{ From, To int }
 
 // Freeze frees the slot of a job that should be frozen, if any should.
-func (s *Scheduler[W]) Freeze(now time.Time) (move Move, ok bool) {
+func (s *Scheduler[W]) Freeze(time.Time) (move Move, ok bool) {
 	// While a suspect runs, the urgent job may be one that cannot start.
 	if s.settings.Preempt != config.PreemptFreeze || s.suspects > 0 {
 		return move, false
 	}
-	if move.From, ok = s.victim(func(run *slot[W]) bool { return s.targets[run.target].breaker.admits(now) }); !ok {
+	if move.From, ok = s.victim(func(*slot[W]) bool { return true }); !ok {
 		return move, false
 	}
 	run := s.slots[move.From]

@@ -7,7 +7,7 @@ func (s *Scheduler[W]) Pause(paused bool) { s.paused = paused }
 
 // Recall takes a job out of the queue, and reports whether it was there.
 func (s *Scheduler[W]) Recall(lane int, seq uint64) bool {
-	_, queued := s.lanes[lane].queue.Delete(Job[W]{Seq: seq})
+	_, queued := s.dequeue(lane, seq)
 	return queued
 }
 
@@ -26,7 +26,7 @@ func (s *Scheduler[W]) Dismiss(seq uint64) (slotIndex int, running bool) {
 
 // Move puts a queued or running job into another lane.
 func (s *Scheduler[W]) Move(lane int, seq uint64, to int) {
-	if job, queued := s.lanes[lane].queue.Delete(Job[W]{Seq: seq}); queued {
+	if job, queued := s.dequeue(lane, seq); queued {
 		job.Lane = to
 		s.Offer(job)
 	} else if slotIndex := s.slotOf(seq); slotIndex >= 0 {

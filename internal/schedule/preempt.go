@@ -13,6 +13,8 @@ const maxCancels = 3
 func (s *Scheduler[W]) Checkpoint(slotIndex int) (yield bool) {
 	running := &s.slots[slotIndex]
 	if running.leaving || running.frozen {
+		// A frozen job has no slot to give up, but need not wait for one at a stop.
+		running.leaving = running.leaving || s.halted
 		return running.leaving
 	}
 	if !s.halted {
@@ -33,9 +35,7 @@ func (s *Scheduler[W]) Cancel() (slotIndex int, ok bool) {
 	if s.settings.Preempt != config.PreemptCancel {
 		return 0, false
 	}
-	slotIndex, ok = s.victim(func(run *slot[W]) bool {
-		return run.job.Record.cancels < maxCancels && !s.targets[run.target].breaker.open
-	})
+	slotIndex, ok = s.victim(func(run *slot[W]) bool { return run.job.Record.cancels < maxCancels })
 	if ok {
 		s.slots[slotIndex].leaving = true
 		s.slots[slotIndex].job.Record.cancels++
@@ -55,7 +55,9 @@ func (s *Scheduler[W]) victim(may func(*slot[W]) bool) (slotIndex int, ok bool) 
 		}
 		for i := range s.realSlots() {
 			run := &s.slots[i]
-			if run.running && !run.leaving && run.job.Lane == lane && may(run) && (!ok || run.start > s.slots[slotIndex].start) {
+			// The slot of an unwell target would be of no use to an urgent job.
+			fit := run.running && !run.leaving && run.job.Lane == lane && !s.targets[run.target].breaker.open && may(run)
+			if fit && (!ok || run.start > s.slots[slotIndex].start) {
 				slotIndex, ok = i, true
 			}
 		}

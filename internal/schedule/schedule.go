@@ -54,10 +54,16 @@ type Record struct {
 }
 
 func (r *Record) lastTryAt(target int) uint64 {
-	if r.tries == nil {
+	if target >= len(r.tries) {
 		return 0
 	}
 	return r.tries[target]
+}
+
+func (r *Record) noteTry(target int, run uint64) {
+	tries := make([]uint64, max(len(r.tries), target+1))
+	copy(tries, r.tries)
+	tries[target], r.tries = run, tries
 }
 
 // Scheduler holds the ready queue and the slots.
@@ -73,8 +79,8 @@ type Scheduler[W any] struct {
 	// leaving counts the running jobs that were told to step aside.
 	leaving  int
 	suspects int
-	// withTasks lists the jobs that have a task and may be queued.
-	withTasks      []uint64
+	// withTasks lists the queued jobs that have a task.
+	withTasks      []Job[W]
 	halted, paused bool
 }
 
@@ -130,6 +136,12 @@ func (s *Scheduler[W]) TargetOf(slotIndex int) int {
 	return slotIndex / s.settings.Slots
 }
 
+// slotsOf returns a target's slots, and the index of the first.
+func (s *Scheduler[W]) slotsOf(target int) (slots []slot[W], first int) {
+	first = target * s.settings.Slots
+	return s.slots[first : first+s.settings.Slots], first
+}
+
 func (s *Scheduler[W]) setFree(slotIndex int) {
 	s.slots[slotIndex] = slot[W]{}
 	t := &s.targets[s.TargetOf(slotIndex)]
@@ -153,10 +165,17 @@ func (s *Scheduler[W]) count(run *slot[W], change int) {
 
 // Offer queues a job.
 func (s *Scheduler[W]) Offer(job Job[W]) {
-	s.lanes[job.Lane].queue.ReplaceOrInsert(job)
-	if job.Task.Exists && !slices.Contains(s.withTasks, job.Seq) {
-		s.withTasks = append(s.withTasks, job.Seq)
+	// A restarted actor is given its last message again.
+	if _, repeated := s.lanes[job.Lane].queue.ReplaceOrInsert(job); job.Task.Exists && !repeated {
+		s.withTasks = append(s.withTasks, job)
 	}
+}
+
+func (s *Scheduler[W]) dequeue(lane int, seq uint64) (job Job[W], queued bool) {
+	if job, queued = s.lanes[lane].queue.Delete(Job[W]{Seq: seq}); job.Task.Exists {
+		s.withTasks = slices.DeleteFunc(s.withTasks, func(other Job[W]) bool { return other.Seq == seq })
+	}
+	return job, queued
 }
 
 // Queued returns a job that waits for a slot.
@@ -185,7 +204,9 @@ func (s *Scheduler[W]) Wake(now time.Time) (wake time.Time) {
 		}
 	}
 	for i := 0; s.closed > 0 && i < len(s.slots); i++ {
-		consider(s.slots[i].closedUntil)
+		if !s.slots[i].bequeathed {
+			consider(s.slots[i].closedUntil)
+		}
 	}
 	return wake
 }

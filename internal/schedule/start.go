@@ -1,9 +1,6 @@
 package schedule
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Start gives a slot to the job that should have it, if there are both.
 func (s *Scheduler[W]) Start(now time.Time) (job Job[W], slotIndex int, ok bool) {
@@ -36,8 +33,8 @@ func (s *Scheduler[W]) occupy(job Job[W], slotIndex int) {
 	if job.Suspect {
 		s.suspects++
 	}
-	s.lanes[job.Lane].queue.Delete(job)
-	s.withTasks = slices.DeleteFunc(s.withTasks, func(seq uint64) bool { return seq == job.Seq })
+	s.dequeue(job.Lane, job.Seq)
+	s.disown(job.Seq)
 	s.starts++
 	at := s.TargetOf(slotIndex)
 	s.slots[slotIndex] = slot[W]{job: job, target: at, running: true, start: s.starts, alone: s.targets[at].running == 0}
@@ -65,13 +62,13 @@ func (s *Scheduler[W]) roomiest(now time.Time) int {
 	return best
 }
 
-// fittest prefers the well target that has the job's task, and then the one where
-// it has not failed, so that one broken target cannot use up its attempts.
+// fittest prefers the well target that has the job's task, unless it has just failed the job,
+// and then one that has not, so that one broken target cannot use up its attempts.
 func (s *Scheduler[W]) fittest(job *Job[W], best int) int {
 	for i := range s.targets {
 		switch t := &s.targets[i]; {
 		case len(t.free) == 0 || t.breaker.open:
-		case job.Task.Exists && job.Task.Target == i:
+		case job.Task.Exists && job.Task.Target == i && t.breaker.strikesOf(job.Seq) == 0:
 			return i
 		case job.Record.lastTryAt(i) < job.Record.lastTryAt(best):
 			best = i

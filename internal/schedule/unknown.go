@@ -12,6 +12,9 @@ type closure struct {
 	taskOf uint64
 	// inherited is true if the work is the last engine's.
 	inherited bool
+	// bequeathed is true if the next engine will give the slot back to the job that
+	// has left it. It then stays closed, or that job would be given another's.
+	bequeathed bool
 }
 
 // CloseSlots closes, at each target, slots whose work an earlier engine may have left running.
@@ -34,31 +37,26 @@ func (s *Scheduler[W]) close(now time.Time, slotIndex int) {
 
 // rejoin finds a job whose own task keeps a slot closed. Watching that task adds
 // no work, and is the surest way to learn when the slot is free.
-func (s *Scheduler[W]) rejoin() (job Job[W], slotIndex int, ok bool) {
-	if s.closed == 0 {
-		return job, 0, false
-	}
-	s.withTasks = slices.DeleteFunc(s.withTasks, func(seq uint64) bool {
-		_, queued := s.queuedAnywhere(seq)
-		return !queued
-	})
-	for _, seq := range s.withTasks {
-		job, _ = s.queuedAnywhere(seq)
-		for i := job.Task.Target * s.settings.Slots; i < (job.Task.Target+1)*s.settings.Slots; i++ {
-			if closed := &s.slots[i]; closed.taskOf == seq || (closed.inherited && job.Task.Inherited) {
-				s.closed--
-				return job, i, true
-			}
+func (s *Scheduler[W]) rejoin() (Job[W], int, bool) {
+	for i := 0; s.closed > 0 && i < len(s.withTasks); i++ {
+		job := &s.withTasks[i]
+		slots, first := s.slotsOf(job.Task.Target)
+		at := slices.IndexFunc(slots, func(closed slot[W]) bool { return closed.taskOf == job.Seq || (closed.inherited && job.Task.Inherited) })
+		if at >= 0 && (!job.Suspect || s.suspects == 0) {
+			s.closed--
+			return *job, first + at, true
 		}
 	}
-	return job, 0, false
+	return Job[W]{}, 0, false
 }
 
-func (s *Scheduler[W]) queuedAnywhere(seq uint64) (job Job[W], queued bool) {
-	for lane := 0; lane < len(s.lanes) && !queued; lane++ {
-		job, queued = s.Queued(lane, seq)
+// disown ends a job's right to a closed slot. Once it has run in another, its task may be a new one.
+func (s *Scheduler[W]) disown(seq uint64) {
+	for i := 0; s.closed > 0 && i < len(s.slots); i++ {
+		if s.slots[i].taskOf == seq {
+			s.slots[i].taskOf = 0
+		}
 	}
-	return job, queued
 }
 
 // Rejoined reports whether the job in a slot took it over while it was closed.
@@ -81,7 +79,7 @@ func (s *Scheduler[W]) Tick(now time.Time) []int {
 
 func (s *Scheduler[W]) open(may func(slotIndex int) bool) (opened []int) {
 	for i := range s.slots {
-		if !s.slots[i].closedUntil.IsZero() && may(i) {
+		if closed := &s.slots[i]; !closed.closedUntil.IsZero() && !closed.bequeathed && may(i) {
 			s.setFree(i)
 			s.closed--
 			opened = append(opened, i)

@@ -17,9 +17,9 @@ type engine struct {
 	parser     *parser
 	fetchers   []*fetcher
 	// waiters holds what follows each reply that is still owed.
-	waiters                  map[chan<- error]func(error)
-	stopping, settling, over bool
-	stopBegan                time.Time
+	waiters                             map[chan<- error]func(error)
+	stopping, reporting, settling, over bool
+	stopBegan                           time.Time
 }
 
 func (w *world) startEngine() {
@@ -66,12 +66,17 @@ func (e *engine) stop() {
 		f.draining = true
 	}
 	e.parser.post(func() {
-		e.parser.drain(func() { e.after(e.between(time.Microsecond, time.Second), e.alive(e.settle)) })
+		e.parser.drain(func() { e.after(e.between(time.Microsecond, time.Second), e.alive(e.awaitDeliveries)) })
 	})
 	e.after(e.between(time.Millisecond, time.Minute), e.alive(func() {
 		e.parser.post(e.parser.abort)
-		e.after(settleTime, e.alive(e.settle))
+		e.after(settleTime, e.alive(e.awaitDeliveries))
 	}))
+}
+
+func (e *engine) awaitDeliveries() {
+	e.supervisor.post(func() { e.reporting = true })
+	e.after(e.between(time.Millisecond, 5*time.Second), e.alive(e.settle))
 }
 
 func (e *engine) settle() {
@@ -82,6 +87,7 @@ func (e *engine) settle() {
 	for _, f := range e.fetchers {
 		f.closed = true
 	}
+	e.supervisor.hangUp()
 	e.supervisor.post(e.supervisor.drain)
 	e.after(settleTime, e.alive(func() {
 		if e.faults.disturbedUntil.Before(e.stopBegan.Add(-time.Minute)) {
@@ -107,10 +113,8 @@ func (e *engine) end(clean bool) {
 		w.store.write(commit)
 	}
 	e.over, w.engine = true, nil
-	for _, r := range e.parser.runs {
-		if r != nil {
-			r.leaveWorker(w.plan.remote)
-		}
+	for r := range e.parser.allRuns {
+		r.leaveWorker(w.plan.remote)
 	}
 	for _, j := range w.jobs {
 		if !clean {

@@ -31,6 +31,7 @@ type incident struct {
 var incidentKinds = []func(*world){
 	(*world).crashEngine, (*world).crashEngine, (*world).stopEngine, (*world).wipeDataFolder,
 	(*world).cutOffBroker, (*world).duplicate, (*world).fillDisk, (*world).runLowOnSpace, (*world).sickenWorker,
+	(*world).crashAgainAndAgain, (*world).cutOffCallback, (*world).slowCallback,
 	func(w *world) { w.faults.stalls += 1 + w.rand.IntN(4) },
 	func(w *world) { w.faults.lostReplies += 1 + w.rand.IntN(4) },
 	func(w *world) { w.faults.failedCommits += 1 + w.rand.IntN(3) },
@@ -51,7 +52,14 @@ func (w *world) drawFaults() {
 	for range pick(w, 0, 0, 3, 12, 30) {
 		add((*world).operate)
 	}
-	slices.SortStableFunc(w.faults.incidents, func(a, b incident) int { return a.step - b.step })
+	if w.plan.settings.Worker.Deliver != nil && w.chance(0.4) {
+		add(pick(w, (*world).cutOffCallback, (*world).slowCallback))
+	}
+	w.faults.sortIncidents()
+}
+
+func (f *faults) sortIncidents() {
+	slices.SortStableFunc(f.incidents, func(a, b incident) int { return a.step - b.step })
 }
 
 func (w *world) injectFaults() {
@@ -89,10 +97,23 @@ func (w *world) fillDisk()    { w.faults.unwritableUntil = w.outage("the ledger 
 
 func (w *world) runLowOnSpace() { w.faults.lowOnSpaceUntil = w.outage("the disk is low on space") }
 
+// crashAgainAndAgain kills the next engines too, while they take up what the last has left.
+func (w *world) crashAgainAndAgain() {
+	step := w.steps
+	for range 1 + w.rand.IntN(3) {
+		step += 2 + w.rand.IntN(60)
+		w.faults.incidents = append(w.faults.incidents, incident{step, (*world).crashEngine})
+	}
+	w.faults.sortIncidents()
+	pick(w, w.crashEngine, w.stopEngine)()
+}
+
 func (w *world) sickenWorker() {
-	w.worker.sickUntil = w.now.Add(w.between(time.Second, time.Minute) + min(w.plan.longestStep, 2*time.Minute))
-	w.worker.symptom = pick(w, gantry.OutcomeBusy, gantry.OutcomeRetry)
-	w.log("the worker answers %s until %s", w.worker.symptom, when(w.worker.sickUntil))
+	target := w.rand.IntN(len(w.workers))
+	k := &w.workers[target]
+	k.sickUntil = latest(k.sickUntil, w.now.Add(w.between(time.Second, time.Minute)+min(w.plan.longestStep, 2*time.Minute)))
+	k.symptom = pick(w, gantry.OutcomeBusy, gantry.OutcomeRetry)
+	w.log("target %d answers %s until %s", target, k.symptom, when(k.sickUntil))
 }
 
 func (w *world) cutOffBroker() {
@@ -119,18 +140,23 @@ func (w *world) wipeDataFolder() {
 func (w *world) loseLedger() {
 	w.log("THE LEDGER IS LOST")
 	w.store.close()
-	w.store, w.faults.losesLedger, w.worker.orphans = newStore(w), false, nil
+	w.store, w.faults.losesLedger = newStore(w), false
+	for i := range w.workers {
+		w.workers[i].orphans = nil
+	}
 	for _, j := range w.jobs {
 		// A replay runs from the ledger alone.
 		j.forsaken = j.forsaken || !j.replayedAt.IsZero()
 		j.lostRow = j.lostRow || j.row != nil
 		j.row, j.here, j.notBefore, j.kills, j.cancelGranted = nil, memory{}, j.terms.Due, 0, false
+		j.tasks, j.resultKept = nil, time.Time{}
 	}
 }
 
-// operate gives a job one command, or several that meet each other.
-func (w *world) operate() {
-	j := pick(w, w.jobs...)
+func (w *world) operate() { w.operateOn(pick(w, w.jobs...)) }
+
+// operateOn gives a job one command, or several that meet each other.
+func (w *world) operateOn(j *job) {
 	if !j.published || w.engine.supervisor.draining {
 		return
 	}
@@ -152,7 +178,9 @@ func (w *world) command(j *job) {
 	}
 	verb := [...]string{lifecycle.Cancel: "cancel", lifecycle.Retry: "retry", lifecycle.Promote: "promote"}[command.Verb]
 	w.log("operator: %s %s (to lane%d)", verb, j.id, command.To)
-	if j.cancelAsked = j.cancelAsked || command.Verb == lifecycle.Cancel; command.Verb == lifecycle.Retry {
+	if command.Verb == lifecycle.Cancel {
+		j.cancelsAsked++
+	} else if command.Verb == lifecycle.Retry {
 		j.retriesAsked++
 	}
 	command.Reply = e.await(func(err error) {

@@ -22,6 +22,12 @@ type job struct {
 	writes, poisonous, damaged bool
 	// mishaps end its next runs.
 	mishaps []mishap
+	// refusals is how many of its next deliveries fail for good.
+	refusals int
+	// leavesTrace is true if its success is delivered, and so always recorded.
+	leavesTrace bool
+	// tasks are all that it has submitted.
+	tasks []task
 
 	// published is true once the broker has it. It then has copies, of which some
 	// are ready for a receive.
@@ -49,15 +55,24 @@ type job struct {
 	succeeded, condemned bool
 	// failures counts the runs that were its own fault, less those given back.
 	failures, refunded int
-	// lastFailure is the number of the worker's successes at its last retry or busy.
-	lastFailure int
-	hasFailed   bool
+	// lastFailure is the number of each worker's successes at its last retry or busy there.
+	lastFailure [mostTargets]int
+	hasFailed   [mostTargets]bool
 	// crashes counts the deaths of engines that had started it, and kills those
 	// that it has caused in a row with its start on record.
 	crashes, kills int
 
-	cancelAsked, cancelGranted bool
-	retriesAsked               int
+	// reported lists the ends that the callback has taken, or refused for good, since its last replay.
+	reported []gantry.State
+	// deliveringUntil is when the ledger last had it as delivering.
+	deliveringUntil time.Time
+	// hadOtherEnd is true once it has ended as anything but cancelled.
+	hadOtherEnd bool
+	// Until resultKept, the ledger is sure to have its result.
+	resultKept time.Time
+
+	cancelGranted              bool
+	cancelsAsked, retriesAsked int
 	replayedAt                 time.Time
 
 	here memory
@@ -69,13 +84,18 @@ type memory struct {
 	// lastDelivery is true if the broker would not deliver it again.
 	lastDelivery bool
 	// worked is true once a run has been anything but refused.
-	worked                                bool
-	started, running, succeeded, replayed bool
+	worked                                             bool
+	started, running, succeeded, replayed, redelivered bool
+	// lostToBroken counts the attempts that the broken target has cost it.
+	lostToBroken    int
+	failedElsewhere bool
 }
 
 type mishap struct {
 	outcome gantry.Outcome
 	wait    time.Duration
+	// ownFault strikes before the worker is called.
+	ownFault bool
 }
 
 func (j *job) piece(step int) []byte {

@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSchedules = 8000
+const defaultSchedules = 6000

@@ -21,10 +21,11 @@ type parser struct {
 	// queued and bySeq are the world's own account of what it was offered.
 	queued []queued
 	bySeq  map[uint64]*job
-	// breakerSeen is when the breaker was last seen open.
-	breakerSeen               time.Time
-	probing, draining, halted bool
-	drained                   func()
+	// breakerSeen is when every breaker was last seen open.
+	breakerSeen      time.Time
+	probing          [mostTargets]bool
+	draining, halted bool
+	drained          func()
 }
 
 type queued struct {
@@ -34,9 +35,9 @@ type queued struct {
 
 func newParser(e *engine, slotsInUse int) *parser {
 	settings := &e.plan.settings
-	p := &parser{runs: make([]*run, settings.Slots), bySeq: map[uint64]*job{}, gate: messages.Gate{Holding: make([]bool, len(settings.Lanes))}}
+	p := &parser{runs: make([]*run, settings.AllSlots()), bySeq: map[uint64]*job{}, gate: messages.Gate{Holding: make([]bool, len(settings.Lanes))}}
 	p.scheduler = schedule.New[*messages.Work](schedule.Settings{
-		Lanes: len(settings.Lanes), Slots: settings.Slots, Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(),
+		Lanes: len(settings.Lanes), Targets: len(e.workers), Slots: settings.Slots, Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(),
 	})
 	p.mailbox = mailbox{engine: e, tick: p.watch, flush: p.dispatch}
 	if p.noteSlots(gantry.SlotClosed, p.scheduler.CloseSlots(e.now, slotsInUse)); slotsInUse > 0 {
@@ -77,6 +78,12 @@ func (p *parser) obey(orders []lifecycle.Order) {
 			if i := slices.IndexFunc(p.queued, func(q queued) bool { return q.seq == order.Seq }); i >= 0 {
 				p.queued[i].lane = order.To
 			}
+			for r := range p.allRuns {
+				if r.offer.Seq == order.Seq {
+					p.reachIf(r.frozen, "a frozen job is moved")
+					r.lane = order.To
+				}
+			}
 		case p.scheduler.Recall(order.Lane, order.Seq):
 			p.reach("a queued job is recalled")
 			p.dequeue(order.Seq)
@@ -84,6 +91,7 @@ func (p *parser) obey(orders []lifecycle.Order) {
 		case order.Verb == lifecycle.Dismiss:
 			if slot, running := p.scheduler.Dismiss(order.Seq); running {
 				p.reach("a running job is dismissed")
+				p.reachIf(p.runs[slot].frozen, "a frozen job is dismissed")
 				p.runs[slot].cancel()
 			}
 		}
@@ -96,32 +104,56 @@ func (p *parser) drain(drained func()) {
 }
 
 func (p *parser) abort() {
+	for r := range p.allRuns {
+		r.cancel()
+	}
+}
+
+func (p *parser) allRuns(yield func(*run) bool) {
 	for _, r := range p.runs {
-		if r != nil {
-			r.cancel()
+		if r != nil && !yield(r) {
+			return
 		}
 	}
 }
 
-func (p *parser) slotsInUse() int {
-	if !p.plan.remote {
-		return p.scheduler.Closed()
+// anyWell reports whether a target other than the given one has its breaker closed.
+func (p *parser) anyWell(but int) bool {
+	for target := range p.workers {
+		if target != but && !p.scheduler.BreakerOpen(target) {
+			return true
+		}
 	}
-	return p.scheduler.Closed() + p.scheduler.Running()
+	return false
+}
+
+func (p *parser) slotsInUse() int { return p.scheduler.MostInUse(p.plan.remote) }
+
+// release does one thing that the scheduler asks for, and reports whether there was any.
+func (p *parser) release() bool {
+	if move, ok := p.scheduler.Thaw(p.now); ok {
+		p.move(move).thaw()
+	} else if job, slot, ok := p.scheduler.Start(p.now); ok {
+		p.start(job, slot)
+	} else if slot, ok := p.scheduler.Cancel(); ok {
+		p.reach("a job is cancelled for an urgent one")
+		p.runs[slot].cancel()
+	} else if move, ok := p.scheduler.Freeze(p.now); ok {
+		p.checkFreeze(p.runs[move.From])
+		p.move(move).freeze()
+	} else {
+		return false
+	}
+	return true
 }
 
 func (p *parser) dispatch() {
-	if p.scheduler.BreakerOpen(0) {
+	if !p.anyWell(-1) {
 		p.breakerSeen = p.now
 	}
-	for {
-		if job, slot, ok := p.scheduler.Start(p.now); ok {
-			p.start(job, slot)
-		} else if slot, ok := p.scheduler.Cancel(); ok {
-			p.reach("a job is cancelled for an urgent one")
-			p.runs[slot].cancel()
-		} else {
-			break
+	for released := 0; p.release(); released++ {
+		if released > 4*len(p.runs) {
+			p.fail(bookkeeping, "the parser goes round in circles")
 		}
 	}
 	if halting := p.draining && !p.halted; len(p.steps) > 0 || halting {
@@ -142,7 +174,7 @@ func (p *parser) dispatch() {
 
 func (p *parser) start(offer messages.Job, slot int) {
 	j := p.bySeq[offer.Seq]
-	p.checkStart(j, p.dequeue(offer.Seq), offer.Work)
+	p.checkStart(j, p.dequeue(offer.Seq), slot, offer.Work)
 	j.here.started, j.here.running = true, true
 	r := newRun(p, j, offer, slot)
 	p.runs[slot] = r
@@ -156,15 +188,18 @@ func (p *parser) start(offer messages.Job, slot int) {
 }
 
 func (p *parser) finish(r *run, ending schedule.Ending, at time.Time, tail ledger.Chunk) {
-	verdict := p.scheduler.Finish(at, r.slot, ending)
+	p.reachIf(r.frozen && !ending.Interrupted, "a job finishes while it is frozen")
+	told := ending
+	p.intercept(&told)
+	verdict := p.scheduler.Finish(at, r.slot, told)
 	p.runs[r.slot] = nil
 	verdict.Job.Work.Resume = r.resume
-	p.checkVerdict(r.job, ending, &verdict, at)
+	p.checkVerdict(r, ending, &verdict, at)
 	if verdict.Requeued {
 		p.queued = append(p.queued, queued{verdict.Job.Seq, verdict.Job.Lane})
 	}
 	p.steps = append(p.steps, messages.Step{At: at, Finished: &messages.Finished{Refunds: verdict.Refunds, Run: lifecycle.Run{
-		Seq: verdict.Job.Seq, Slot: r.slot, Outcome: verdict.Outcome, Wait: ending.Wait, Requeued: verdict.Requeued,
+		Seq: verdict.Job.Seq, Slot: r.slot, Attached: ending.Attached, Outcome: verdict.Outcome, Wait: ending.Wait, Requeued: verdict.Requeued,
 		Took: at.Sub(r.started), Standing: verdict.Job.Record, Tail: tail,
 	}}})
 	for _, refund := range verdict.Refunds {
@@ -185,16 +220,21 @@ func (p *parser) finish(r *run, ending schedule.Ending, at time.Time, tail ledge
 
 func (p *parser) watch() {
 	p.noteSlots(gantry.SlotOpened, p.scheduler.Tick(p.now))
-	if !p.plan.probed || p.probing || p.halted || p.scheduler.Closed() == 0 {
-		return
+	for target := range p.workers {
+		if p.plan.probed && !p.probing[target] && !p.halted && p.scheduler.ClosedAt(target) > 0 {
+			p.probe(target)
+		}
 	}
-	p.probing = true
+}
+
+func (p *parser) probe(target int) {
+	p.probing[target] = true
 	asked := p.now
 	p.soon(func() {
-		idle := p.worker.load(p.now) == 0
+		idle := p.workers[target].load(p.now) == 0
 		answer := func() {
-			if p.probing = false; idle {
-				p.noteSlots(gantry.SlotOpened, p.scheduler.WorkerIdle(0, asked))
+			if p.probing[target] = false; idle {
+				p.noteSlots(gantry.SlotOpened, p.scheduler.WorkerIdle(target, asked))
 			}
 		}
 		p.after(p.between(p.plan.longestStep/10, 2*p.plan.longestStep), func() { p.post(answer) })

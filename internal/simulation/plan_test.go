@@ -3,6 +3,7 @@ package simulation
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -15,6 +16,13 @@ const (
 	// jobs than a page of it, or a commit, takes.
 	sqlEvery   = 40
 	floodEvery = 300
+
+	mostTargets = 3
+)
+
+var (
+	targetNames = []string{"t0", "t1", "t2"}
+	endStates   = []gantry.State{gantry.StateDone, gantry.StateDead, gantry.StateCancelled, gantry.StateExpired}
 )
 
 // bodies backs every body, so that large ones cost nothing.
@@ -29,8 +37,12 @@ type plan struct {
 	latency, longestStep time.Duration
 	// A remote worker computes on after a hang-up, and may have an idle probe.
 	remote, probed bool
-	maxDeliveries  int
-	retention      time.Duration
+	// With tasks, it answers a submission at once, and is polled.
+	tasks bool
+	// brokenTarget fails every run, and is -1 if none does.
+	brokenTarget  int
+	maxDeliveries int
+	retention     time.Duration
 	// suspends is true for a broker that counts no attempt when a renewed lease lapses.
 	suspends bool
 	sql      bool
@@ -43,7 +55,7 @@ func (w *world) drawPlan() {
 	p := plan{
 		jobs: 1 + w.rand.IntN(16), latency: pick(w, 100*time.Microsecond, 2*time.Millisecond, 10*time.Millisecond),
 		longestStep: pick(w, time.Millisecond, 100*time.Millisecond, 5*time.Second, 2*time.Minute),
-		remote:      w.chance(0.4), probed: w.chance(0.5), maxDeliveries: pick(w, 2, 3, 17), retention: 2 * day, suspends: w.chance(0.3),
+		remote:      w.chance(0.5), probed: w.chance(0.5), maxDeliveries: pick(w, 2, 3, 17), retention: 2 * day, suspends: w.chance(0.3),
 		sql: w.seed%sqlEvery == 0, pageSize: pick(w, 1, 3, sqlPageSize), falseAlarms: pick(w, 0, 0, 0.3, 1),
 	}
 	lanes := 1 + w.rand.IntN(3)
@@ -75,17 +87,40 @@ func (w *world) drawPlan() {
 		panic(err)
 	}
 	w.plan = p
-	w.log("%d jobs, %d slots, preempt %s, remote %t, %d deliveries, SQL %t", p.jobs, settings.Slots, settings.Preempt, p.remote, p.maxDeliveries, p.sql)
+	w.drawWorker()
+	w.log("%d jobs, %d slots, preempt %s, remote %t, %d deliveries, SQL %t", p.jobs, settings.Slots, w.plan.settings.Preempt, p.remote, p.maxDeliveries, p.sql)
 	for _, lane := range p.settings.Lanes {
 		w.log("%s: retry %v, expire after %v, unique for %v, rescue after %v", lane.Name, lane.Retry, lane.ExpireAfter, lane.UniqueFor, lane.RescueAfter)
 	}
 }
 
+// drawWorker adds settings that Resolve would only take with a URL or a command.
+func (w *world) drawWorker() {
+	p, described := &w.plan, &w.plan.settings.Worker
+	described.Targets = targetNames[:pick(w, 0, 0, 0, 2, 2, mostTargets)]
+	w.workers = make([]worker, len(described.TargetNames()))
+	if p.brokenTarget = -1; len(w.workers) > 1 && w.chance(0.4) {
+		p.brokenTarget = w.rand.IntN(len(w.workers))
+		w.workers[p.brokenTarget] = worker{sickUntil: never, symptom: pick(w, gantry.OutcomeBusy, gantry.OutcomeRetry, gantry.OutcomeRetry)}
+	}
+	if p.tasks = p.remote && w.chance(0.6); !p.remote && len(p.settings.Lanes) > 1 && w.chance(0.5) {
+		p.settings.Preempt = config.PreemptFreeze
+	}
+	if w.chance(0.4) {
+		described.Deliver = &config.Deliver{On: slices.Clone(endStates)}
+		if w.chance(0.4) {
+			described.Deliver.On = slices.DeleteFunc(described.Deliver.On, func(gantry.State) bool { return w.chance(0.4) })
+		}
+		w.log("deliver on %v", described.Deliver.On)
+	}
+	w.log("targets %v, broken %d, tasks %t", described.Targets, p.brokenTarget, p.tasks)
+}
+
 // mix is how common each trait is among a schedule's jobs. Most schedules lack
 // most traits, so that the others meet each other more often.
 type mix struct {
-	delayed, expiring, keyed, large, stepped, writing, troubled, unreadable, poisonous float64
-	longestDelay                                                                       time.Duration
+	delayed, expiring, keyed, large, stepped, writing, troubled, unreadable, poisonous, refused float64
+	longestDelay                                                                                time.Duration
 	// together makes all delays end at one instant.
 	together bool
 }
@@ -94,7 +129,7 @@ func (w *world) drawJobs() {
 	share := func() float64 { return pick(w, 0, 0, 0.3, 0.9) }
 	m := mix{
 		delayed: share(), expiring: share() / 2, keyed: share(), large: share(), stepped: share(), writing: share(), troubled: share(),
-		unreadable: share() / 8, poisonous: share() / float64(w.plan.jobs),
+		refused: share() / 2, unreadable: share() / 8, poisonous: share() / float64(w.plan.jobs),
 		longestDelay: pick(w, 2*time.Second, 2*time.Second, time.Minute, time.Hour, 21*day), together: w.chance(0.2),
 	}
 	if w.plan.flood && (w.plan.sql || w.chance(0.5)) {
@@ -104,9 +139,13 @@ func (w *world) drawJobs() {
 		m.large = 0 // it would copy them
 	}
 	longestGap := pick(w, time.Millisecond, time.Second, time.Minute, w.plan.longestStep, 3*w.plan.longestStep)
+	// Jobs that come while others run are the ones that preempt.
+	trickles := !w.plan.flood && (w.plan.settings.Preempt == config.PreemptFreeze || w.chance(0.2))
 	var at time.Duration
 	for i := range w.plan.jobs {
-		if w.chance(4 / float64(w.plan.jobs)) {
+		if trickles {
+			at += w.between(w.plan.longestStep/20, w.plan.longestStep/2) / time.Duration(w.plan.settings.AllSlots())
+		} else if w.chance(4 / float64(w.plan.jobs)) {
 			at += w.between(longestGap/100, longestGap)
 		}
 		j := w.drawJob(fmt.Sprint("j", i), epoch.Add(at), &m)
@@ -136,12 +175,17 @@ func (w *world) drawJob(id string, sent time.Time, m *mix) *job {
 		j.steps += 1 + w.rand.IntN(3)
 	}
 	j.writes, j.poisonous = w.chance(m.writing), w.chance(m.poisonous)
+	j.leavesTrace = w.plan.settings.Worker.Delivers(gantry.StateDone)
+	for j.refusals < 3 && w.chance(m.refused) {
+		j.refusals++
+	}
 	for len(j.mishaps) < 5 && w.chance(m.troubled*0.7) {
 		next := mishap{outcome: pick(w, gantry.OutcomeRetry, gantry.OutcomeRetry, gantry.OutcomeRetry, gantry.OutcomeSnooze,
 			gantry.OutcomeBusy, gantry.OutcomeUnknown, gantry.OutcomeFail)}
 		if next.outcome == gantry.OutcomeSnooze {
 			next.wait = w.between(time.Millisecond, m.longestDelay)
 		}
+		next.ownFault = next.outcome == gantry.OutcomeRetry && w.chance(0.2)
 		j.mishaps = append(j.mishaps, next)
 	}
 	if w.chance(m.unreadable) {

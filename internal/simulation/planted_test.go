@@ -10,6 +10,7 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/internal/lease"
 	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/schedule"
 	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
 )
@@ -80,6 +81,41 @@ var plantedBugs = []struct {
 	{"a job is parked without its message", eitherCopy, onChange(func(change *ledger.Change) { change.Message = nil })},
 	{"the group's delivery limit is ignored", eitherCopy, on(func(batch *lifecycle.Batch) { batch.MaxAttempts = 0 })},
 	{"a backlog is never rescued", eitherCopy, on(func(batch *lifecycle.Batch) { batch.Expecting = false })},
+	{"a failed delivery counts as made", nothingLost, on(func(result *lifecycle.Delivered) {
+		if !result.Final {
+			result.Error = ""
+		}
+	})},
+	{"a result is delivered before its commit", nothingLost, on(func(effects *lifecycle.Effects) {
+		for _, change := range changesOf(effects) {
+			if change.State == gantry.StateDelivering && change.Message != nil {
+				effects.Deliveries = append(effects.Deliveries, lifecycle.Delivery{Record: change.Record, Message: *change.Message})
+			}
+		}
+	})},
+	{"a retry forgets that only the delivery failed", notRepeated, onChange(func(change *ledger.Change) { change.Delivery.Worked = false })},
+	{"a result that is being delivered cannot be joined", notRepeated, on(func(found *ledger.Found) {
+		for i, holders := range found.Keys {
+			if holders.Done != nil && holders.Done.State == gantry.StateDelivering {
+				found.Keys[i].Done = nil
+			}
+		}
+	})},
+	{"a job's own fault counts against the worker", bookkeeping, on(func(ending *schedule.Ending) { ending.OwnFault = false })},
+	{"a frozen job is thawed in the first slot", withinSlots, on(func(move *schedule.Move) {
+		if move.From > move.To {
+			move.To = 0
+		}
+	})},
+	{"a slot is freed while its task computes", withinSlots, on(func(ending *schedule.Ending) { ending.Attached = false })},
+	{"any job with a task may take over a slot", withinSlots, on(func(job *messages.Job) { job.Task.Inherited = job.Task.Exists })},
+	{"a finished task keeps its right to a slot", withinSlots, on(func(report *messages.Report) {
+		for _, step := range report.Steps {
+			if step.Persist != nil {
+				step.Persist.Task.Watched = step.Persist.Task.Exists
+			}
+		}
+	})},
 	{"a reply is dropped", bookkeeping, on(func(effects *lifecycle.Effects) { effects.Replies = nil })},
 }
 

@@ -38,27 +38,45 @@ func (w *world) checkStep() {
 		e.checkRecorded(until)
 		e.checkOrders()
 		e.checkCounts()
+		e.checkDeliveries(until)
+		e.parser.checkFrozen()
 	}
 }
 
 // waiting reports whether a job has yet to run, and the engine can get at it.
 func (j *job) waiting() bool {
 	reachable := j.row != nil || j.ready > 0 || !j.here.receivedAt.IsZero()
-	return reachable && !j.recorded().State.Ended() && !j.here.running && !j.here.succeeded && !j.damaged && j.terms.Err == nil
+	return reachable && !j.recorded().WorkOver() && !j.here.running && !j.here.succeeded && !j.damaged && j.terms.Err == nil
+}
+
+func (p *parser) freeAt(target int) int {
+	free := p.plan.settings.Slots - p.scheduler.ClosedAt(target)
+	for r := range p.allRuns {
+		if r.target == target && !r.frozen {
+			free--
+		}
+	}
+	return free
+}
+
+// freeAndWell counts the free slots of the targets whose breaker is closed.
+func (p *parser) freeAndWell() (free int) {
+	for target := range p.workers {
+		if !p.scheduler.BreakerOpen(target) {
+			free += p.freeAt(target)
+		}
+	}
+	return free
+}
+
+func (p *parser) runsSuspect() bool {
+	return slices.ContainsFunc(p.runs, func(r *run) bool { return r != nil && r.offer.Suspect })
 }
 
 func (e *engine) checkIdleSlots(until time.Time) {
 	p := e.parser
-	taken := p.scheduler.Closed()
-	for _, r := range p.runs {
-		if r == nil {
-			continue
-		}
-		if taken++; r.offer.Suspect {
-			return // other suspects wait for it, and the lanes below wait for them
-		}
-	}
-	if taken >= e.plan.settings.Slots || p.scheduler.BreakerOpen(0) {
+	// Other suspects wait for one that runs, and the lanes below wait for them.
+	if p.runsSuspect() || p.freeAndWell() == 0 {
 		return
 	}
 	held := slices.Index(p.gate.Holding, true)
@@ -121,8 +139,8 @@ func (e *engine) checkOrders() {
 			e.fail(bookkeeping, "%s has expired, and stays in the queue", j.id)
 		}
 	}
-	for _, r := range e.parser.runs {
-		if r != nil && r.job.recorded().Cancelling && !r.cancelled {
+	for r := range e.parser.allRuns {
+		if r.job.recorded().Cancelling && !r.cancelled {
 			e.fail(notRepeated, "%s is cancelled, and its handler is not told", r.job.id)
 		}
 	}
@@ -153,6 +171,8 @@ func (e *engine) checkCounts() {
 			counts.Running++
 		case gantry.StateRetrying:
 			counts.Retrying++
+		case gantry.StateDelivering:
+			counts.Delivering++
 		case gantry.StateDead:
 			counts.Dead++
 		case gantry.StateCancelled:
@@ -186,7 +206,7 @@ func (s *supervisor) checkTurn(effects *lifecycle.Effects, wake time.Time) {
 		s.faults.disturbedUntil = latest(s.faults.disturbedUntil, s.now.Add(time.Second)) // until it tries again
 	}
 	switch {
-	case len(effects.Offers)+len(effects.Calls)+len(effects.Events)+len(effects.Replies) > 0:
+	case len(effects.Offers)+len(effects.Deliveries)+len(effects.Calls)+len(effects.Events)+len(effects.Replies) > 0:
 		s.idleTurns = 0
 	case effects.Query != nil || (effects.Commit != nil && s.machine.Trouble() == nil) || (!wake.IsZero() && !wake.After(s.now)):
 		if s.idleTurns++; s.idleTurns > 20+4*s.plan.jobs {
@@ -221,7 +241,7 @@ func (w *world) checkEnd() {
 		w.fail(bookkeeping, "%d requests are never answered", len(e.waiters))
 	case !e.supervisor.machine.Settled() || e.supervisor.machine.Trouble() != nil:
 		w.fail(bookkeeping, "the machine never comes to rest")
-	case w.store.state.SlotsInUse > 0:
+	case w.store.state.SlotsInUse+len(w.store.state.Watchers) > 0:
 		w.fail(bookkeeping, "the ledger says for ever that the worker is in use")
 	}
 }

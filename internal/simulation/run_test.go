@@ -12,7 +12,7 @@ import (
 	"github.com/gantry/gantry/messages"
 )
 
-// worker is where the work is counted.
+// worker is a target, where the work is counted.
 type worker struct {
 	attended int
 	// orphans holds when each piece of work that nobody waits for will end.
@@ -31,21 +31,31 @@ func (k *worker) load(now time.Time) int {
 // run is one stay of a job in a slot: what the actors do around a handler, and the handler.
 type run struct {
 	*engine
-	job     *job
-	offer   messages.Job
-	slot    int
-	started time.Time
-	resume  messages.Resume
-	pending ledger.Chunk
-	step    int
+	job                *job
+	offer              messages.Job
+	worker             *worker
+	slot, lane, target int
+	started            time.Time
+	resume             messages.Resume
+	pending            ledger.Chunk
+	step               int
 	// stepEnds is set while the worker computes.
-	stepEnds            time.Time
-	cancelled, returned bool
+	stepEnds                      time.Time
+	cancelled, yielding, returned bool
+	// probes is true if its target's breaker was open at its start.
+	probes bool
+	// attached is true while the worker may be computing its task.
+	attached bool
+	freezer
 }
 
 func newRun(p *parser, j *job, offer messages.Job, slot int) *run {
 	r := &run{engine: p.engine, job: j, offer: offer, slot: slot, started: p.now, resume: offer.Work.Resume}
 	r.step, r.pending.Start = stepOf(r.resume.Checkpoint), r.resume.OutputSize
+	r.lane, r.target, r.attached = offer.Lane, p.scheduler.TargetOf(slot), p.scheduler.Rejoined(slot)
+	r.worker, r.probes = &p.workers[r.target], p.scheduler.BreakerOpen(r.target) && !r.attached
+	p.reachIf(r.attached && offer.Task.Inherited, "a job takes over a slot from the last engine")
+	p.reachIf(r.attached && !offer.Task.Inherited, "a job takes over its slot after a time-out")
 	return r
 }
 
@@ -79,22 +89,50 @@ func (r *run) compute(reason error) {
 		r.end(schedule.Ending{Outcome: gantry.OutcomeRetry, Interrupted: true})
 		return
 	}
-	r.worker.attended++
-	if load := r.worker.load(r.now); load > r.plan.settings.Slots {
-		r.fail(withinSlots, "with %s the worker has %d jobs for %d slots", r.job.id, load, r.plan.settings.Slots)
+	if r.frozen {
+		r.work(0, func() { r.compute(nil) })
+		return
 	}
 	length := r.between(r.plan.longestStep/20, r.plan.longestStep)
+	next, strikes := r.nextMishap()
+	switch {
+	case next.ownFault:
+		r.end(schedule.Ending{Outcome: next.outcome, OwnFault: true})
+	case r.job.poisonous:
+		r.call(length)
+		r.work(min(length/2, r.between(time.Microsecond, time.Second)), r.kill)
+	case r.plan.tasks:
+		r.follow(length, next)
+	case strikes:
+		r.call(length)
+		r.work(length/2, func() { r.suffer(next) })
+	default:
+		r.call(length)
+		r.work(length, r.computed)
+	}
+}
+
+func (r *run) nextMishap() (next mishap, strikes bool) {
+	switch j := r.job; {
+	case j.poisonous:
+	case r.now.Before(r.worker.sickUntil):
+		return mishap{outcome: r.worker.symptom}, true
+	case len(j.mishaps) > 0 && (r.step == j.steps-1 || r.chance(0.3)):
+		next, j.mishaps = j.mishaps[0], j.mishaps[1:]
+		return next, true
+	}
+	return next, false
+}
+
+func (r *run) call(length time.Duration) {
+	r.worker.attended++
 	r.stepEnds = r.now.Add(length)
-	if r.job.poisonous {
-		r.after(min(length/2, r.between(time.Microsecond, time.Second)), r.ongoing(r.kill))
-	} else if r.now.Before(r.worker.sickUntil) {
-		r.after(length/2, r.ongoing(func() { r.suffer(mishap{outcome: r.worker.symptom}) }))
-	} else if len(r.job.mishaps) > 0 && (r.step == r.job.steps-1 || r.chance(0.3)) {
-		next := r.job.mishaps[0]
-		r.job.mishaps = r.job.mishaps[1:]
-		r.after(length/2, r.ongoing(func() { r.suffer(next) }))
-	} else {
-		r.after(length, r.ongoing(r.computed))
+	r.checkLoad()
+}
+
+func (r *run) checkLoad() {
+	if load := r.worker.load(r.now); load > r.plan.settings.Slots {
+		r.fail(withinSlots, "with %s target %d has %d jobs for %d slots", r.job.id, r.target, load, r.plan.settings.Slots)
 	}
 }
 
@@ -110,7 +148,10 @@ func (r *run) leaveWorker(computesOn bool) {
 	if r.stepEnds.IsZero() {
 		return
 	}
-	if r.worker.attended--; computesOn {
+	if !r.frozen {
+		r.worker.attended--
+	}
+	if computesOn {
 		r.reach("the worker computes on")
 		r.worker.orphans = append(r.worker.orphans, r.stepEnds)
 	}
@@ -186,9 +227,10 @@ func (r *run) checkpoint() {
 			return
 		}
 		r.parser.post(func() {
+			r.parser.advanced(r)
 			if r.parser.scheduler.Checkpoint(r.slot) {
 				r.reach("a job yields at a checkpoint")
-				err = gantry.ErrPreempted
+				err, r.yielding = gantry.ErrPreempted, true
 			}
 			r.soon(r.alive(func() { r.compute(err) }))
 		})
@@ -197,11 +239,11 @@ func (r *run) checkpoint() {
 
 // cancel is obeyed at once by most handlers, and by others after their step.
 func (r *run) cancel() {
-	if r.cancelled = true; r.chance(0.2) {
+	if r.cancelled = true; !r.frozen && r.chance(0.2) {
 		return
 	}
 	r.soon(r.ongoing(func() {
-		if r.stepEnds.IsZero() {
+		if r.stepEnds.IsZero() && r.next == nil {
 			return
 		}
 		ending := schedule.Ending{Outcome: gantry.OutcomeRetry, Interrupted: true}
@@ -214,7 +256,7 @@ func (r *run) cancel() {
 
 func (r *run) end(ending schedule.Ending) {
 	r.log("handler: %s returns %s, interrupted %t", r.job.id, ending.Outcome, ending.Interrupted)
-	r.returned = true
+	r.returned, r.next, ending.Attached = true, nil, r.attached
 	at := r.now
 	r.parser.post(func() { r.parser.finish(r, ending, at, r.pending) })
 }

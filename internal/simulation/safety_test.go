@@ -32,7 +32,7 @@ const poisonLimit = 3
 
 // quick reports whether the job is done in a way that needs no record.
 func (j *job) quick() bool {
-	return j.here.succeeded && j.row == nil && !j.writes && j.steps == 1 && j.terms.Key == ""
+	return j.here.succeeded && j.row == nil && !j.leavesTrace && len(j.tasks) == 0 && !j.writes && j.steps == 1 && j.terms.Key == ""
 }
 
 func (s *supervisor) checkCall(call *lifecycle.Call) {
@@ -51,7 +51,9 @@ func (s *supervisor) checkCall(call *lifecycle.Call) {
 		j.ended = true
 	case !record.State.Ended():
 		s.fail(nothingLost, "%v of %s, which the ledger has as %q", call.Verb, j.id, record.State)
-	case call.Verb == lease.Ack && record.State == gantry.StateDead && !j.buried && !j.cancelAsked:
+	case s.owesReport(j):
+		s.fail(nothingLost, "%v of %s, and nobody has been told that it is %s", call.Verb, j.id, record.State)
+	case call.Verb == lease.Ack && record.State == gantry.StateDead && !j.buried && j.cancelsAsked == 0:
 		s.fail(nothingLost, "%s is acknowledged before the dead-letter topic has it", j.id)
 	case call.Verb == lease.Bury && record.State != gantry.StateDead && record.State != gantry.StateCancelled:
 		s.fail(nothingLost, "%s is buried, and is %s", j.id, record.State)
@@ -70,7 +72,7 @@ func (s *supervisor) checkRenewal(j *job, length time.Duration) {
 }
 
 func (w *world) checkTold(j *job) {
-	if !j.recorded().State.Ended() && !j.quick() && !j.here.succeeded {
+	if !j.recorded().WorkOver() && !j.quick() && !j.here.succeeded {
 		w.fail(nothingLost, "those who wait are told that %s has ended, and the ledger has it as %q", j.id, j.recorded().State)
 	}
 }
@@ -78,20 +80,28 @@ func (w *world) checkTold(j *job) {
 // checkRecord holds what the ledger was just given against what has happened.
 func (w *world) checkRecord(j *job) {
 	r := j.row
-	j.ended = r.State.Ended()
-	if !r.Due.IsZero() && !slices.ContainsFunc(j.dues, r.Due.Equal) {
+	if j.ended = r.State.Ended(); r.State == gantry.StateDelivering {
+		j.deliveringUntil = never
+	} else if j.deliveringUntil.After(w.now) {
+		j.deliveringUntil = w.now
+	}
+	if !r.Due.IsZero() && r.Delivery.Ending == "" && !slices.ContainsFunc(j.dues, r.Due.Equal) {
 		w.fail(neverEarly, "%s is recorded as due at %s, which nobody asked for", j.id, when(r.Due))
 	}
-	if !j.ended && (r.message == nil || len(r.message.Body) != j.size) {
+	if !j.ended && !j.damaged && (r.message == nil || len(r.message.Body) != j.size) {
 		w.fail(eitherCopy, "%s is recorded without its message", j.id)
 	}
-	switch r.State {
+	state := r.State
+	if state == gantry.StateDelivering {
+		state = r.Delivery.Ending
+	}
+	switch state {
 	case gantry.StateDone:
 		w.checkDone(j)
 	case gantry.StateDead:
 		w.checkDead(j)
 	case gantry.StateCancelled:
-		if !j.cancelAsked {
+		if j.cancelsAsked == 0 {
 			w.fail(nothingLost, "%s is cancelled, which nobody asked for", j.id)
 		}
 	case gantry.StateExpired:
@@ -124,10 +134,16 @@ func (w *world) checkDone(j *job) {
 	if !doer.succeeded {
 		w.fail(nothingLost, "%s is recorded as done by %s, which has not succeeded", j.id, doer.id)
 	}
-	if doer != j {
+	if j.resultKept = never; doer != j {
+		uniqueFor := w.plan.settings.Lanes[j.origin].UniqueFor
+		j.resultKept = j.row.Sent.Add(w.plan.settings.Keep.Results - uniqueFor)
 		w.reach("a job shares the result of its key")
 		// The ledger keeps microseconds.
-		limit := doer.recorded().Ended.Add(w.plan.settings.Lanes[j.origin].UniqueFor + time.Microsecond)
+		limit := doer.recorded().Ended.Add(uniqueFor + time.Microsecond)
+		if j.leavesTrace {
+			w.reachIf(!doer.ended, "a message joins a job that is being delivered")
+			limit = latest(limit, doer.deliveringUntil.Add(time.Second), w.faults.disturbedUntil.Add(time.Second))
+		}
 		if j.terms.Key == "" || j.terms.Key != doer.terms.Key || j.sent.After(limit) {
 			w.fail(nothingLost, "%s has joined %s, which has another key or had ended long before", j.id, doer.id)
 		}
@@ -152,7 +168,7 @@ func (w *world) checkGranted(j *job, verb lifecycle.CommandVerb) {
 	if j.row == nil {
 		w.fail(nothingLost, "a command for %s is granted, and the ledger lacks the job", j.id)
 	}
-	if verb == lifecycle.Cancel && record.Replays == 0 && !record.Cancelling && !record.State.Ended() {
+	if verb == lifecycle.Cancel && record.Replays == 0 && !record.Cancelling && !record.WorkOver() {
 		w.fail(nothingLost, "%s is said to be cancelled, and the ledger has it as %s", j.id, record.State)
 	}
 	j.cancelGranted = j.cancelGranted || (verb == lifecycle.Cancel && record.Replays == 0)
@@ -180,10 +196,20 @@ func (w *world) checkCopies() {
 	}
 }
 
-// checkSlotMark makes sure that a crash at this very step would be harmless.
+// checkSlotMark makes sure that a crash at this very step would be harmless: the
+// next engine would keep a slot closed for all work but that of the jobs that take one over.
 func (w *world) checkSlotMark() {
-	if load := w.worker.load(w.now); w.plan.remote && load > w.store.state.SlotsInUse {
-		w.fail(withinSlots, "the worker has %d jobs, and the next engine would know of %d", load, w.store.state.SlotsInUse)
+	if !w.plan.remote {
+		return
+	}
+	for target := range w.workers {
+		load := w.workers[target].load(w.now)
+		if load > w.store.state.SlotsInUse {
+			w.fail(withinSlots, "target %d has %d jobs, and the next engine would know of %d", target, load, w.store.state.SlotsInUse)
+		}
+		if heirs, theirs := w.heirs(target); load > theirs && load-theirs > w.store.state.SlotsInUse-heirs {
+			w.fail(withinSlots, "the next engine would hand on %d of %d slots at target %d, where %d other jobs compute", heirs, w.store.state.SlotsInUse, target, load-theirs)
+		}
 	}
 }
 

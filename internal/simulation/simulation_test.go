@@ -26,7 +26,7 @@ const (
 var paths = []string{
 	"done", "dead", "cancelled", "expired", "joined", "following", "preempted", "postponed", "snoozed", "retrying", "recovered",
 	"replayed", "promoted", "lease_lapsed", "lease_trouble", "ledger_away", "ledger_back", "rescue_started", "rescue_stalled",
-	"breaker_opened", "breaker_closed", "slot_closed", "slot_opened",
+	"breaker_opened", "breaker_closed", "slot_closed", "slot_opened", "delivered", "undelivered",
 
 	"a quick job touches no disk",
 	"a due job is parked for want of room",
@@ -46,6 +46,22 @@ var paths = []string{
 	"the breaker gives attempts back",
 	"the worker computes on",
 	"slots begin closed",
+
+	"a broken target costs a job nothing",
+	"a job fails through its own fault",
+	"a finished slice closes the breaker",
+	"a job takes over its slot after a time-out",
+	"a job takes over a slot from the last engine",
+	"a job is frozen",
+	"a frozen job is moved",
+	"a frozen job is dismissed",
+	"a job finishes while it is frozen",
+	"a job is thawed during a stop",
+	"a delivery is parked",
+	"a delivery is refused for good",
+	"a stop hangs up on a delivery",
+	"a message joins a job that is being delivered",
+	"a dead letter is delivered again without running",
 
 	"a lease is as long as the broker allows",
 	"a stale handle is used to ack",

@@ -38,6 +38,10 @@ func (w *world) observe(event *gantry.Event) {
 		}
 		j.setDue(event.Time)
 		j.here.replayed = true
+		j.here.redelivered = j.here.redelivered || event.State == gantry.StateDelivering
+		w.reachIf(event.State == gantry.StateDelivering && j.recorded().State == gantry.StateDead, "a dead letter is delivered again without running")
+	case gantry.JobDone, gantry.JobDead, gantry.JobExpired:
+		j.hadOtherEnd = true
 	case gantry.JobPromoted:
 		j.stirred = w.now
 	default:
@@ -61,13 +65,13 @@ func (w *world) checkOffer(j *job, offered *lifecycle.Job) {
 	}
 }
 
-func (p *parser) checkStart(j *job, lane int, work *messages.Work) {
+func (p *parser) checkStart(j *job, lane, slot int, work *messages.Work) {
 	record := j.recorded()
 	replay := j.here.replayed && work.Replay > record.Replays
 	switch {
 	case p.now.Before(j.notBefore):
 		p.fail(neverEarly, "%s starts %v before its time", j.id, j.notBefore.Sub(p.now))
-	case j.here.succeeded || (record.State.Ended() && !replay):
+	case j.here.succeeded || p.now.Before(j.resultKept) || (record.WorkOver() && !replay):
 		p.fail(notRepeated, "%s starts again; the ledger has it as %q", j.id, record.State)
 	case j.kills >= poisonLimit && !j.here.replayed && record.Replays == 0:
 		p.fail(bookkeeping, "%s starts after it has killed %d engines", j.id, j.kills)
@@ -80,7 +84,7 @@ func (p *parser) checkStart(j *job, lane int, work *messages.Work) {
 	if j.terms.Key != "" {
 		p.checkKey(j)
 	}
-	if !p.scheduler.BreakerOpen(0) {
+	if !p.scheduler.BreakerOpen(p.scheduler.TargetOf(slot)) && !p.scheduler.Rejoined(slot) {
 		p.checkUrgency(j, lane)
 	}
 }
@@ -95,36 +99,71 @@ func (p *parser) checkKey(j *job) {
 		}
 		// A redelivery that looks like a first one passes for a later message.
 		sent, done := latest(j.sent, j.lastStored), other.recorded()
-		if done.State == gantry.StateDone && done.Joined == "" && !sent.After(done.Ended.Add(p.plan.settings.Lanes[j.origin].UniqueFor)) {
+		inTime := done.State == gantry.StateDelivering || !sent.After(done.Ended.Add(p.plan.settings.Lanes[j.origin].UniqueFor))
+		// A result that is delivered again may have been given up when this job was offered.
+		if done.Succeeded() && done.Joined == "" && inTime && !other.here.redelivered {
 			p.fail(notRepeated, "%s starts though %s has done the work of its key", j.id, other.id)
 		}
 	}
 }
 
 // checkVerdict keeps the world's account of whose fault each run was.
-func (p *parser) checkVerdict(j *job, ending schedule.Ending, verdict *schedule.Verdict[*messages.Work], at time.Time) {
+func (p *parser) checkVerdict(r *run, ending schedule.Ending, verdict *schedule.Verdict[*messages.Work], at time.Time) {
+	j := r.job
+	p.checkBlame(r, ending, verdict)
 	j.here.running, j.stirred, j.kills = false, p.now, 0
 	j.here.worked = j.here.worked || verdict.Outcome != gantry.OutcomeBusy
 	switch outcome := ending.Outcome; {
 	case ending.Interrupted:
 	case outcome == gantry.OutcomeDone:
 		j.succeeded, j.here.succeeded = true, true
-		p.worker.successes++
+		r.worker.successes++
 	case outcome == gantry.OutcomeFail:
 		j.condemned = true
 	case outcome == gantry.OutcomeSnooze:
 		j.snoozedUntil = at.Add(max(ending.Wait, shortestSnooze))
 		j.dues = append(j.dues, j.snoozedUntil)
-	case outcome == gantry.OutcomeUnknown:
+	case outcome == gantry.OutcomeUnknown || ending.OwnFault:
 		j.failures++
 	default:
 		// Busy is the job's own fault only if others have succeeded since it last failed.
-		blamable := outcome == gantry.OutcomeRetry || (j.hasFailed && p.worker.successes > j.lastFailure)
+		blamable := outcome == gantry.OutcomeRetry || (j.hasFailed[r.target] && r.worker.successes > j.lastFailure[r.target])
 		if blamable && verdict.Outcome == gantry.OutcomeRetry {
 			j.failures++
 		}
-		j.hasFailed, j.lastFailure = true, p.worker.successes
+		j.hasFailed[r.target], j.lastFailure[r.target] = true, r.worker.successes
 	}
+}
+
+// checkBlame holds the breakers to what they promise a job, and a worker.
+func (p *parser) checkBlame(r *run, ending schedule.Ending, verdict *schedule.Verdict[*messages.Work]) {
+	here := &r.job.here
+	switch {
+	case ending.OwnFault:
+		if p.reach("a job fails through its own fault"); verdict.BreakerOpened || verdict.Outcome != ending.Outcome {
+			p.fail(bookkeeping, "the worker is blamed for a fault of %s", r.job.id)
+		}
+	case ending.Interrupted || (ending.Outcome != gantry.OutcomeRetry && ending.Outcome != gantry.OutcomeBusy):
+	case r.target != p.plan.brokenTarget:
+		here.failedElsewhere = true
+	case verdict.Outcome == gantry.OutcomeRetry:
+		if here.lostToBroken++; here.lostToBroken > 1 && !here.failedElsewhere && p.anyWell(r.target) {
+			p.fail(waitingIsFree, "the broken target costs %s attempt after attempt, and another is well", r.job.id)
+		}
+	default:
+		p.reach("a broken target costs a job nothing")
+	}
+}
+
+// advanced tells the scheduler of a finished step, which shows the worker to be well.
+func (p *parser) advanced(r *run) {
+	r.worker.successes++
+	if p.scheduler.Advanced(p.now, r.slot) {
+		p.reach("a finished slice closes the breaker")
+	} else if r.probes {
+		p.fail(bookkeeping, "the probe %s has advanced, and the breaker stays open", r.job.id)
+	}
+	r.probes = false
 }
 
 func (e *engine) noteRefund(refund schedule.Refund) {
@@ -132,4 +171,5 @@ func (e *engine) noteRefund(refund schedule.Refund) {
 	e.log("%s gets %d attempts back", j.id, refund.Attempts)
 	e.reach("the breaker gives attempts back")
 	j.failures, j.refunded = j.failures-refund.Attempts, j.refunded+refund.Attempts
+	j.here.lostToBroken = 0
 }

@@ -81,12 +81,10 @@ func (s *store) change(change *ledger.Change) {
 		s.fail(notRepeated, "%s gets a second record, or another job's", j.id)
 	}
 	r := j.row
-	if change.Replays > r.Replays {
-		j.replayedAt = s.now
+	if redelivers := r.State.Ended() && change.Succeeded() && r.State != change.State; redelivers || change.Replays > r.Replays {
+		j.replayedAt, j.reported = s.now, nil
 	}
-	key := r.Key // it is written only once
 	r.Record = detach(&change.Record)
-	r.Key = key
 	r.Sent, r.Ended, r.Attend = r.Sent.Truncate(time.Microsecond), r.Ended.Truncate(time.Microsecond), r.Attend.Truncate(time.Microsecond)
 	if r.message = cmp.Or(change.Message, r.message); r.State == gantry.StateDone {
 		r.message = nil
@@ -100,6 +98,7 @@ func (s *store) change(change *ledger.Change) {
 func detach(record *ledger.Record) ledger.Record {
 	detached := *record
 	detached.Leases, detached.History, detached.Checkpoint = slices.Clone(record.Leases), slices.Clone(record.History), bytes.Clone(record.Checkpoint)
+	detached.Parts = slices.Clone(record.Parts)
 	return detached
 }
 
@@ -124,7 +123,7 @@ func (s *store) read(query *ledger.Query) *ledger.Found {
 		found.Messages = append(found.Messages, answer)
 	}
 	for _, key := range query.Keys {
-		found.Keys = append(found.Keys, ledger.Holders{Done: s.lastDone(key).read(), Begun: s.firstBegun(key).read()})
+		found.Keys = append(found.Keys, s.holders(key))
 	}
 	for _, scan := range query.Scans {
 		found.Pages = append(found.Pages, s.scan(scan))
@@ -144,18 +143,25 @@ func (s *store) lastDone(key string) (last *row) {
 	return last
 }
 
-func (s *store) firstBegun(key string) *row {
+func (s *store) holders(key string) (holders ledger.Holders) {
 	var open []*row
 	for _, j := range s.jobs {
-		if r := j.row; r != nil && r.Key == key && !r.State.Ended() {
+		if r := j.row; r != nil && r.Key == key && r.Joined == "" && !r.State.Ended() {
 			open = append(open, r)
 		}
 	}
 	slices.SortFunc(open, func(a, b *row) int { return cmp.Compare(a.Seq, b.Seq) })
-	if i := slices.IndexFunc(open, func(r *row) bool { return r.Started }); i >= 0 && i < sqlKeyRows {
-		return open[i]
+	for _, r := range open[:min(len(open), sqlKeyRows)] {
+		if r.Succeeded() {
+			holders.Done = r.read()
+			return holders
+		}
+		if holders.Begun == nil && r.Started && !r.WorkOver() {
+			holders.Begun = r.read()
+		}
 	}
-	return nil
+	holders.Done = s.lastDone(key).read()
+	return holders
 }
 
 func (s *store) scan(scan ledger.Scan) (page ledger.Page) {
@@ -190,7 +196,7 @@ func (s *store) output(record *ledger.Record) (output []byte) {
 			}
 		}
 	}
-	if s.sql != nil && record.State == gantry.StateDone {
+	if s.sql != nil && record.Succeeded() {
 		s.compareOutput(record, output)
 	}
 	return output

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gantry/gantry/internal/lease"
 	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/schedule"
 	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/messages"
 )
@@ -33,6 +34,8 @@ type supervisor struct {
 	committing, reading bool
 	// calling holds the first handle of each lease with a call under way.
 	calling map[string]bool
+	// sending holds the deliveries under way.
+	sending []*lifecycle.Delivery
 	// idleTurns counts the turns in a row that only led to another.
 	idleTurns int
 }
@@ -94,6 +97,9 @@ func (s *supervisor) carryOut() {
 	if effects.Query != nil {
 		s.query(effects.Query)
 	}
+	for i := range effects.Deliveries {
+		s.deliver(&effects.Deliveries[i])
+	}
 	for _, call := range effects.Calls {
 		s.call(call)
 	}
@@ -117,6 +123,9 @@ func (s *supervisor) carryOut() {
 	s.intercept(&wake)
 	s.wakeAt(wake)
 	s.checkTurn(&effects, wake)
+	if s.reporting && (!s.machine.Reporting() || s.machine.Trouble() != nil) {
+		s.settle()
+	}
 	if s.draining && s.machine.Settled() {
 		s.settled()
 	}
@@ -137,6 +146,7 @@ func (s *supervisor) offer(jobs []*lifecycle.Job) {
 		s.checkOffer(s.byID[job.ID], job)
 		offer.Jobs = append(offer.Jobs, messages.Job{
 			Seq: job.Seq, Lane: job.Lane, Record: job.Standing, Suspect: job.Crashes >= suspectCrashes,
+			Task: schedule.Task{Exists: job.Task.Exists, Target: slices.Index(s.plan.settings.Worker.TargetNames(), job.Task.Target), Inherited: job.Inherited},
 			Work: &messages.Work{
 				Message: job.Message, Attempt: job.Failures + 1, Replay: job.Replays, Wary: job.Wary,
 				Resume: messages.Resume{Checkpoint: job.Checkpoint, OutputSize: job.OutputSize},

@@ -10,7 +10,10 @@ import (
 	"time"
 )
 
-var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+var (
+	epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	never = epoch.Add(10000 * day)
+)
 
 // world is one schedule: all that outlives an engine.
 type world struct {
@@ -28,8 +31,10 @@ type world struct {
 	byID   map[string]*job
 	broker *rocketMQ
 	store  *store
-	worker worker
-	faults faults
+	// workers is by target.
+	workers  []worker
+	callback callback
+	faults   faults
 	// engine is nil while none runs.
 	engine *engine
 }
