@@ -32,7 +32,7 @@ var secretForms = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)((?:^|\s)` + secretName + `=)\S+()`),
 }
 
-const secretName = `[\w-]*(?:(?:api|access|secret|private)[_-]?key|token|secret|password)`
+const secretName = `[\w-]*(?:(?:api|access|secret|private)[_-]?key|token|secret|password)` //nolint:gosec // It is a pattern of names.
 
 // namesSecret matches a form's field, or an option, whose value is a secret.
 var namesSecret = regexp.MustCompile(`(?i)^` + secretName + `$`)

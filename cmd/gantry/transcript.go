@@ -109,7 +109,7 @@ func (t *transcript) command(words []string) {
 		// Secrets go first, since quoting would change them.
 		shown[i] = shellWord(shortened(t.secrets.hide(word), shownText))
 	}
-	fmt.Fprintln(t.output, printable(strings.Join(shown, " ")))
+	fmt.Fprintln(t.output, printableLines(strings.Join(shown, " ")))
 }
 
 func (t *transcript) headers(header http.Header) {
@@ -149,11 +149,11 @@ func (t *transcript) body(body io.Reader, mediaType string) {
 func (t *transcript) summary(body io.Reader) string {
 	head, _ := io.ReadAll(io.LimitReader(body, readText)) // A fault shows when it is sent.
 	rest, _ := io.Copy(io.Discard, body)
-	size, kind := sizeText(int64(len(head))+rest), mimetype.Detect(head)
+	size := sizeText(int64(len(head)) + rest)
 	// The last character may have been cut.
 	valid := utf8.Valid(head) || rest > 0 && len(bytes.ToValidUTF8(head, nil)) > len(head)-utf8.UTFMax
-	if !valid || bytes.IndexByte(head, 0) >= 0 || kind.Is("application/pdf") {
-		return fmt.Sprintf("(%s of %s)", size, kind)
+	if !valid || bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF-")) {
+		return fmt.Sprintf("(%s of %s)", size, mimetype.Detect(head))
 	}
 	text := t.secrets.hide(string(head))
 	if start := shortened(text, shownText); start != text {

@@ -134,6 +134,7 @@ func TestTryOnOtherBodiesAndWorkers(t *testing.T) {
 	}{
 		{post, "\xff\x00", `\(2 B of application/octet-stream\)`, exitSuccess},
 		{post, strings.Repeat("文", readText), `\n文+\.\.\. \(768 KiB in all\)`, exitSuccess},
+		{post, `{"a": "%PDF-1.7"}`, `\n{"a": "%PDF-1.7"}\n`, exitSuccess},
 		{post, "", `it is empty`, exitFailure},
 		{`worker: {http: {url: "http://parser.invalid/{{ json.id }}"}}`, "{}", `dead-letter.*json.id`, exitFailure},
 		{`{lanes: [{name: a, due: "{{ body }}"}], ` + post + `}`, "soon", `dead-lettered on arrival`, exitFailure},
