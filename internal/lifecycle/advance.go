@@ -72,6 +72,9 @@ func (m *Machine) decide(now time.Time, job *Job) (next role, wakeAt time.Time) 
 			m.end(now, job, gantry.StateExpired, gantry.Event{Kind: gantry.JobExpired})
 		}
 	}
+	if job.turn == inLine && job.State != gantry.StateDelivering {
+		m.lanes[job.Origin].outbox.remove(job)
+	}
 	switch {
 	case job.State.Ended():
 	case job.State == gantry.StateDelivering:
@@ -176,7 +179,7 @@ func (m *Machine) park(now time.Time, job *Job) {
 }
 
 func (m *Machine) mayLeave(job *Job) bool {
-	if !job.saving.clean() || job.keyChecks > 0 || job.fetchingMessage || job.turn != notInLine {
+	if !job.saving.clean() || job.keyChecks > 0 || job.fetchingMessage {
 		return false
 	}
 	for _, l := range job.leases {

@@ -88,7 +88,9 @@ func (m *Machine) faultOf(job *Job) string {
 		return "has a change that nothing will save"
 	case job.following != (c != nil && slices.Contains(c.followers, job)):
 		return "is at odds with the claim on its key"
-	case job.turn == sending && (job.State != gantry.StateDelivering || job.saving.endPending):
+	case job.turn != notInLine && job.charge.role != reporting:
+		return "has a place in the outbox, and nothing to deliver"
+	case job.turn == sending && job.saving.endPending:
 		return "is being delivered, and the ledger does not know"
 	case job.charge.role == reporting && job.turn == notInLine && !job.saving.endPending:
 		return "waits for a delivery that nothing will make"

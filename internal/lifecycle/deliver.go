@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -49,6 +50,11 @@ const (
 type outbox struct {
 	line    []*Job
 	sending int
+}
+
+// remove is for a job that was cancelled or retried, which must not wait behind a slow callback.
+func (o *outbox) remove(job *Job) {
+	job.turn, o.line = notInLine, slices.DeleteFunc(o.line, func(other *Job) bool { return other == job })
 }
 
 func (m *Machine) beginDelivery(now time.Time, job *Job, ending gantry.State, event gantry.Event) {

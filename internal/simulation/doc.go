@@ -4,8 +4,8 @@
 //
 // A schedule runs on one goroutine and a virtual clock, and follows from its
 // seed alone. Around the machines are models of the actors, of RocketMQ, of the
-// worker and of the ledger. On some seeds the SQL ledger answers instead, and
-// must agree with its model.
+// workers, of the callback and of the ledger. On some seeds the SQL ledger
+// answers instead, and must agree with its model.
 //
 //	go test ./internal/simulation                                 # a few thousand seeds
 //	go test ./internal/simulation -schedules 100000 -from 5000    # more, and others

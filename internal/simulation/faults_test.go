@@ -178,10 +178,12 @@ func (w *world) command(j *job) {
 	}
 	verb := [...]string{lifecycle.Cancel: "cancel", lifecycle.Retry: "retry", lifecycle.Promote: "promote"}[command.Verb]
 	w.log("operator: %s %s (to lane%d)", verb, j.id, command.To)
-	if command.Verb == lifecycle.Cancel {
+	switch command.Verb {
+	case lifecycle.Cancel:
 		j.cancelsAsked++
-	} else if command.Verb == lifecycle.Retry {
+	case lifecycle.Retry:
 		j.retriesAsked++
+	default:
 	}
 	command.Reply = e.await(func(err error) {
 		w.log("operator: %s %s is answered with %v", verb, j.id, err)

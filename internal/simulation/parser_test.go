@@ -87,6 +87,7 @@ func (p *parser) obey(orders []lifecycle.Order) {
 		case p.scheduler.Recall(order.Lane, order.Seq):
 			p.reach("a queued job is recalled")
 			p.dequeue(order.Seq)
+			p.bySeq[order.Seq].stirred = p.now
 			p.steps = append(p.steps, messages.Step{At: p.now, Recalled: order.Seq})
 		case order.Verb == lifecycle.Dismiss:
 			if slot, running := p.scheduler.Dismiss(order.Seq); running {

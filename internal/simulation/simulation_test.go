@@ -18,7 +18,7 @@ var (
 const (
 	mostFailures = 10
 	// enoughSchedules are sure to take every one of the paths.
-	enoughSchedules = 2000
+	enoughSchedules = 4000
 )
 
 // paths must all be taken, or the schedules prove less than they seem to. Those
