@@ -201,7 +201,7 @@ linters:
   exclusions:
     rules:
       # Tests run programs, read files and call servers that they made themselves.
-      - path: _test\.go$
+      - path: _test\.go$|internal/parsertest/
         linters: [gosec, noctx]
       # The harness dials with time-outs of its own, and its servers outlive any one test's context.
       - path: internal/rocketmqtest/

@@ -2,7 +2,7 @@ SHELL := /usr/bin/env bash -euo pipefail
 .DEFAULT_GOAL := help
 # Two sets of RocketMQ servers at once would starve each other.
 .NOTPARALLEL:
-.PHONY: help build demo test test-race test-all test-rocketmq bench lint jars tools
+.PHONY: help build demo test test-race test-all test-rocketmq test-parsers bench lint jars mineru tools
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
@@ -11,7 +11,7 @@ CROSS_TARGETS := darwin/arm64 windows/amd64
 
 # A flavour of RocketMQ is VERSION/MODE/BROKERS.
 FLAVOURS := 5.5.1/local/1 5.5.1/cluster/2 5.3.3/local/1
-PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir=bench '^//go:build (.* )?rocketmq( |$$)' .)))
+PACKAGES := ./broker/rocketmq ./e2e
 
 # RocketMQ listens on every interface, so it gets a network of its own where the system grants one.
 # Nothing can be downloaded in there.
@@ -39,19 +39,29 @@ test: ## Run the tests that need only Go
 test-race: ## Run them under the race detector, which needs a C compiler
 	go test -race ./...
 
-test-all: test test-rocketmq ## Run test and test-rocketmq
+test-all: test test-rocketmq test-parsers ## Run test, test-rocketmq and test-parsers
+
+# No JVM in a test lives long enough to gain from the optimising compiler, which slows each start.
+test-rocketmq test-parsers: export JAVA_TOOL_OPTIONS := -XX:TieredStopAtLevel=1
+# The tests mostly wait, so two packages run at once, each with a server of its own.
+REAL_TEST := go test -tags rocketmq -count 1 -p 2 -parallel 64 -timeout 20m
 
 test-rocketmq: jars ## Test on real RocketMQ (Linux; .ci/run lists what it needs); FLAVOURS and PACKAGES narrow it
 	@go list -deps -test -tags rocketmq ./... >/dev/null
-	@# No JVM here lives long enough to gain from the optimising compiler, which slows each start.
-	@export JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1; status=0; for flavour in $(FLAVOURS); do \
+	@status=0; for flavour in $(FLAVOURS); do \
 		IFS=/ read -r RMQ_VERSION RMQ_MODE RMQ_BROKERS <<<"$$flavour"; export RMQ_VERSION RMQ_MODE RMQ_BROKERS; \
 		echo "RocketMQ $$RMQ_VERSION, $$RMQ_MODE mode, brokers: $$RMQ_BROKERS"; \
 		$(choose_network); \
-		$$isolate go test -tags rocketmq -count 1 -p 1 -parallel 64 -timeout 20m $(PACKAGES) || status=1; \
+		$$isolate $(REAL_TEST) -skip '^TestParser' $(PACKAGES) || status=1; \
 	done; exit $$status
 
-bench: ## Compare Gantry with the official SDK's consumers on real RocketMQ; ARGS passes flags
+test-parsers: jars mineru ## Test real MinerU, ocrmypdf and tesseract behind one flavour of RocketMQ
+	@go list -deps -test -tags rocketmq ./... >/dev/null
+	@$(choose_network); \
+	$$isolate $(REAL_TEST) -run '^TestParser' ./e2e; \
+	$$isolate $(REAL_TEST) ./examples/ocr ./internal/rocketmqtest
+
+bench: ## Compare Gantry with the official SDK's consumers and asynq, on real RocketMQ; ARGS passes flags
 	@go -C bench list -deps . >/dev/null
 	@scripts/rocketmq fetch
 	@$(choose_network); $$isolate go -C bench run . $(ARGS)
@@ -69,6 +79,9 @@ lint: tools ## Check format, go.mod, go vet, golangci-lint, and the builds for m
 
 jars: ## Download RocketMQ
 	@for flavour in $(FLAVOURS); do RMQ_VERSION=$${flavour%%/*} scripts/rocketmq fetch; done
+
+mineru: ## Install MinerU for the tests
+	@scripts/mineru fetch
 
 tools: ## Install the pinned golangci-lint under bin/
 	@[ -x "$(GOLANGCI)" ] || GOBIN="$$(dirname "$(GOLANGCI)")" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

@@ -146,7 +146,7 @@ worker:
 		assert.Contains(t, r.await(long, gantry.StateDead).Error, "the file's name is over")
 
 		files := map[string]string{}
-		require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 			if content, err := os.ReadFile(path); err == nil {
 				files[strings.TrimPrefix(filepath.ToSlash(path), dir+"/out/")] = string(content)
 			}

@@ -85,7 +85,7 @@ func (f *fetcher) fetch(ctx context.Context, job *gantry.Job, address *url.URL, 
 	ctx, cancel := context.WithTimeoutCause(ctx, f.settings.Timeout, errors.New("it took longer than worker.input.timeout"))
 	defer cancel()
 	scope := template.NewScope(job)
-	response, err := f.get(ctx, scope, address) //nolint:bodyclose // Each is closed below.
+	response, err := f.get(ctx, scope, address)
 	if err == nil && f.refresh != nil && slices.Contains(signatureRefused, response.StatusCode) {
 		_ = response.Body.Close()
 		if address, err = f.refreshed(ctx, job, scope); err == nil {

@@ -27,16 +27,11 @@ func TestServerEndsWithAKilledTest(t *testing.T) {
 		_, _ = os.Stdin.Read(make([]byte, 1))
 		return
 	}
-	options, err := rocketmqtest.FromEnv()
-	require.NoError(t, err)
-	if !options.IsDefault() {
-		t.Skip("runs in the default flavour")
-	}
 
 	temp := t.TempDir()
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), childMark+"=1", "TMPDIR="+temp)
-	_, err = child.StdinPipe()
+	_, err := child.StdinPipe()
 	require.NoError(t, err)
 	output, err := child.StdoutPipe()
 	require.NoError(t, err)

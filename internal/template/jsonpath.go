@@ -114,7 +114,7 @@ func readEscape(from *bufio.Reader) rune {
 	}
 	code := func(digits []byte) rune {
 		number, _ := strconv.ParseUint(string(digits), 16, 16)
-		return rune(number) //nolint:gosec // It has 16 bits.
+		return rune(number)
 	}
 	r, length := code(text[1:5]), len("u0000")
 	if len(text) == len(`uD83D\uDE00`) && string(text[5:7]) == `\u` {
