@@ -20,6 +20,14 @@ func pick(t *testing.T, source, body string) (string, error) {
 	return picked.String(), err
 }
 
+func TestALongIDStaysExactHoweverItIsWritten(t *testing.T) {
+	for _, id := range []string{"1234567890123456789", "1234567890123456789.0", "1.234567890123456789E18", `"1234567890123456789"`} {
+		got, err := pick(t, "{{ json.id }}", `{"id": `+id+`}`)
+		require.NoError(t, err)
+		assert.Equal(t, "1234567890123456789", got)
+	}
+}
+
 // padding makes an answer too large to be parsed whole.
 var padding = strings.Repeat(" ", 1<<20)
 

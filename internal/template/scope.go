@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -155,9 +157,17 @@ func withNumbers(value any) any {
 		if whole, err := strconv.Atoi(value.String()); err == nil {
 			return whole
 		}
-		if fraction, err := value.Float64(); err == nil && strings.ContainsAny(value.String(), ".eE") {
-			return fraction
+		fraction, err := value.Float64()
+		if err != nil || !strings.ContainsAny(value.String(), ".eE") {
+			return value
 		}
+		// A float would round an id that is written as 1234567890123456789.0 or 1.2E18.
+		if math.Abs(fraction) >= 1<<53 && len(value) < 100 {
+			if exact, ok := new(big.Rat).SetString(value.String()); ok && exact.IsInt() {
+				return withNumbers(json.Number(exact.Num().String()))
+			}
+		}
+		return fraction
 	}
 	return value
 }
