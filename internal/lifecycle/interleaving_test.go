@@ -97,6 +97,16 @@ func TestASlotFromTheLastEngineIsNotReusedWhileTheLedgerWouldGiveItBack(t *testi
 	assert.Empty(t, r.machine.Effects(r.now).Replies)
 }
 
+func TestAStopBeforeTheParsersFirstReportKeepsTheLastEnginesSlots(t *testing.T) {
+	r := newRig(t, &datadriven.TestData{})
+
+	r.turnByTurn("slot", "crash", "close")
+
+	left, err := r.ledger.Start()
+	require.NoError(t, err)
+	assert.Equal(t, ledger.Engine{SlotsInUse: 1}, left.Engine)
+}
+
 func TestTheCommitOfAnEarlierEndDoesNotReleaseALaterOne(t *testing.T) {
 	r := newRig(t, delivering)
 	r.turnByTurn("receive a", "start a", "done a")

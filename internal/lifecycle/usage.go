@@ -25,8 +25,11 @@ type usage struct {
 }
 
 func newUsage(stored ledger.Engine) usage {
-	// What the last engine's jobs may take over, they may take over in this one only.
-	return usage{stored: stored, wanted: ledger.Engine{Running: true, SlotsInUse: stored.SlotsInUse}, dropped: len(stored.Watchers)}
+	return usage{
+		stored: stored, inUse: stored.SlotsInUse,
+		// What the last engine's jobs may take over, they may take over in this one only.
+		wanted: ledger.Engine{Running: true, SlotsInUse: stored.SlotsInUse}, dropped: len(stored.Watchers),
+	}
 }
 
 func (u *usage) isStored() bool { return u.stored.Equal(u.wanted) && u.droppedStored == u.dropped }

@@ -101,10 +101,21 @@ func (p *parser) checkKey(j *job) {
 		sent, done := latest(j.sent, j.lastStored), other.recorded()
 		inTime := done.State == gantry.StateDelivering || !sent.After(done.Ended.Add(p.plan.settings.Lanes[j.origin].UniqueFor))
 		// A result that is delivered again may have been given up when this job was offered.
-		if done.Succeeded() && done.Joined == "" && inTime && !other.here.redelivered {
+		if done.Succeeded() && done.Joined == "" && inTime && !other.here.redelivered && !p.mayBeOverlooked(other) {
 			p.fail(notRepeated, "%s starts though %s has done the work of its key", j.id, other.id)
 		}
 	}
+}
+
+// mayBeOverlooked allows for the ledger's bound on its search for a result that is being delivered.
+func (w *world) mayBeOverlooked(j *job) bool {
+	older := 0
+	for _, other := range w.jobs {
+		if r := other.recorded(); r.Key == j.terms.Key && r.Seq < j.row.Seq {
+			older++
+		}
+	}
+	return j.leavesTrace && older >= sqlKeyRows
 }
 
 // checkVerdict keeps the world's account of whose fault each run was.
