@@ -1,3 +1,6 @@
+// The race detector finds nothing more here than in the schedules, and takes ten times as long.
+//go:build !race
+
 package simulation
 
 import (
