@@ -15,7 +15,7 @@ worker:
       - when: "status == 422 && type(json.detail) == 'array'"
         then: busy
         reason: "{{ json.detail[0].loc }}: {{ json.detail[0].msg }}; check worker.http.multipart"
-      - when: "status == 400 && json.detail matches '(?i)strategy|model'"
+      - when: "status == 400 && json.detail matches '^(Invalid (chunking )?strategy|Unknown model)'"
         then: busy
         reason: "{{ json.detail }}; check worker.http.multipart"
       - {when: "status in [400, 413, 415, 422]", then: fail, reason: "{{ json.detail }}"}
