@@ -17,18 +17,20 @@ import (
 	"github.com/gantry/gantry"
 )
 
-// family prints its folder and the ids of itself, a child that ignores TERM, and
-// a grandchild in another process group.
+// family prints its folder and the ids of itself, a child that ignores TERM, a
+// grandchild in another process group, and a child in another session.
 const family = `(trap '' TERM; exec sleep 60) & child=$!
 mkfifo "$TMPDIR/id"
 timeout 60 sh -c 'echo $$ >"$TMPDIR/id"; exec sleep 60' &
-echo "$TMPDIR" $$ $child $(cat "$TMPDIR/id")
+grandchild=$(cat "$TMPDIR/id"); mkfifo "$TMPDIR/other"
+setsid sh -c 'echo $$ >"$TMPDIR/other"; exec sleep 60' &
+echo "$TMPDIR" $$ $child $grandchild $(cat "$TMPDIR/other")
 `
 
 func isGone(t *testing.T, report string) bool {
 	t.Helper()
 	fields := strings.Fields(report)
-	require.Len(t, fields, 4)
+	require.Len(t, fields, 5)
 	for _, pid := range fields[1:] {
 		if stat, err := os.ReadFile("/proc/" + pid + "/stat"); err == nil && !strings.Contains(string(stat), ") Z ") {
 			return false
@@ -74,11 +76,11 @@ func TestChildrenDieWithAKilledEngine(t *testing.T) {
 
 	require.NoError(t, engine.Process.Kill())
 	require.Error(t, engine.Wait())
-	assert.Eventually(t, func() bool { return isGone(t, report) }, 5*time.Second, 5*time.Millisecond)
+	assert.Eventually(t, func() bool { return isGone(t, report) }, time.Minute, 5*time.Millisecond)
 }
 
 func TestADaemonThatHoldsTheOutputDoesNotHoldTheSlot(t *testing.T) {
-	result, err := handle(t, script(t, `mkfifo "$TMPDIR/id"; setsid sh -c 'echo $$ >"$TMPDIR/id"; exec sleep 60' & cat "$TMPDIR/id"`), "job")
+	result, err := handle(t, script(t, `mkfifo "$TMPDIR/id"; env -u GANTRY_RUN setsid sh -c 'echo $$ >"$TMPDIR/id"; exec sleep 60' & cat "$TMPDIR/id"`), "job")
 	require.NoError(t, err)
 	daemon, err := strconv.Atoi(strings.TrimSpace(result))
 	require.NoError(t, err)

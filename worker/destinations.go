@@ -34,7 +34,7 @@ func (c callback) prepare(r *report) (func(context.Context) error, error) {
 		}
 		defer reply.close()
 		// Even a 404 is repeated: a wrong deployment must not lose results.
-		judged := request.rules.judge(&reply.Answer, request.answered(reply))
+		judged := request.rules.judgeReply(reply, request.answered(reply))
 		if judged.verdict == "" && reply.Status/100 == 2 {
 			return nil
 		}

@@ -173,6 +173,7 @@ func (d *downloads) release(file *download, failed bool) {
 }
 
 func (d *downloads) forget(ids []string) {
+	d.loaded.Do(d.load)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, id := range ids {

@@ -26,16 +26,13 @@ var errAnswerTooLarge = errors.New("the answer is over 1 GiB; have the worker st
 
 // caller makes requests, and holds their answers.
 type caller struct {
-	// once follows no redirect.
-	client, once *http.Client
-	spoolDir     string
+	client   *http.Client
+	spoolDir string
 	observer
 }
 
 func newCaller(settings config.Config, options Options) *caller {
-	c := &caller{client: newClient(), once: newClient(), spoolDir: spoolDir(settings), observer: options.Observe}
-	c.once.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return c
+	return &caller{client: newClient(), spoolDir: spoolDir(settings), observer: options.Observe}
 }
 
 // reply is an answer that has been read to its end.

@@ -128,6 +128,9 @@ func (f *fetcher) get(ctx context.Context, scope *template.Scope, address *url.U
 			return nil, gantry.Fail(errors.New("worker.input.url: the value is not a valid URL"))
 		}
 		request.Header.Set("User-Agent", userAgent)
+		if password, _ := address.User.Password(); address.User != nil {
+			request.SetBasicAuth(address.User.Username(), password)
+		}
 		if config.HostMatches(f.allowed[0], address) {
 			if err := f.headers.set(request, scope, "worker.input"); err != nil {
 				return nil, gantry.Fail(err)
@@ -136,15 +139,19 @@ func (f *fetcher) get(ctx context.Context, scope *template.Scope, address *url.U
 		if err := f.caller.tell(Action{Setting: "worker.input", Request: request}, nil); err != nil {
 			return nil, err
 		}
-		response, err := f.caller.once.Do(request)
+		response, err := f.caller.client.Transport.RoundTrip(request)
 		if err != nil {
 			return nil, fmt.Errorf("%w: cannot reach the file server at %s: %w", gantry.ErrInput, address.Host, withoutURL(err))
 		}
-		if address, err = response.Location(); response.StatusCode/100 != 3 || err != nil {
-			return response, nil //nolint:nilerr // An answer with no Location is the last.
+		location := response.Header.Get("Location")
+		if response.StatusCode/100 != 3 || location == "" {
+			return response, nil
 		}
 		_ = response.Body.Close()
-		if address, err = f.allowedURL(address.String()); err != nil {
+		if resolved, err := address.Parse(template.EscapeTypedURL(location)); err == nil {
+			location = resolved.String()
+		}
+		if address, err = f.allowedURL(location); err != nil {
 			return nil, gantry.Fail(fmt.Errorf("the file server redirects, and %w", err))
 		}
 	}
@@ -162,7 +169,7 @@ func (f *fetcher) refreshed(ctx context.Context, job *gantry.Job, scope *templat
 	}
 	defer reply.close()
 
-	judged := f.refresh.rules.judge(&reply.Answer, f.refresh.answered(reply))
+	judged := f.refresh.rules.judgeReply(reply, f.refresh.answered(reply))
 	switch {
 	case judged.verdict == config.Fail:
 		return nil, gantry.Fail(judged.reason)

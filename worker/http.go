@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -25,12 +27,14 @@ type httpWorker struct {
 	pollEvery   time.Duration
 	// probed is true if the worker can be asked whether it is idle.
 	sliced, probed bool
+	logger         *slog.Logger
+	warnedOfAnswer sync.Once
 }
 
-func newHTTPWorker(settings config.Worker, target string, caller *caller) *httpWorker {
+func newHTTPWorker(settings config.Worker, target string, caller *caller, logger *slog.Logger) *httpWorker {
 	described := settings.HTTP
 	w := &httpWorker{caller: caller, target: target, call: newRequest("worker.http", described.Request, target), sliced: settings.Sliced()}
-	w.probed = described.Idle != nil
+	w.probed, w.logger = described.Idle != nil, logger
 	if poll := described.Poll; poll != nil {
 		w.poll, w.pollEvery = newRequest("worker.http.poll", poll.Request, target).inherit(w.call), poll.Every
 	}
@@ -54,6 +58,11 @@ func (w *httpWorker) do(ctx context.Context, piece *work) error {
 		key += fmt.Sprintf(":%d-%d", piece.at.First, piece.at.Last)
 	}
 	out, err := w.call.render(piece.scope, aboutJob(piece.job, key), &piece.input, false)
+	for _, later := range []*request{w.poll, w.fetch} {
+		if later != nil && err == nil {
+			_, err = later.render(piece.scope.Rehearsal(), aboutJob(piece.job, ""), nil, false)
+		}
+	}
 	if err != nil {
 		return piece.unfit(err, w.sliced)
 	}
@@ -82,6 +91,9 @@ func (w *httpWorker) do(ctx context.Context, piece *work) error {
 	case w.poll == nil:
 		return gantry.Fail(err)
 	default:
+		w.warnedOfAnswer.Do(func() {
+			w.logger.Warn("an answer to the call names no task, and is taken for the result; if it is not, check worker.http.poll", "error", err)
+		})
 		return w.keepResult(piece, reply)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 )
 
 const probeTimeout = 5 * time.Second
+
+// workingStatuses are those by which a probe says "not idle". Any other error is the probe's own.
+var workingStatuses = []int{http.StatusConflict, http.StatusLocked, http.StatusTooManyRequests, http.StatusServiceUnavailable}
 
 // idleWatch finds out whether an HTTP worker is free after a lost call.
 type idleWatch struct {
@@ -75,11 +79,13 @@ func (w *idleWatch) ask(ctx context.Context) (bool, error) {
 	}
 	defer reply.close()
 
-	if _, fix := verdictOfStatus(reply.Status, ""); fix != "" {
+	switch {
+	case slices.Contains(workingStatuses, reply.Status):
+		return false, nil
+	case reply.Status/100 != 2:
 		return false, fmt.Errorf("it answered %s", statusText(reply.Status))
-	}
-	if reply.Status/100 != 2 || w.when == nil {
-		return reply.Status/100 == 2, nil
+	case w.when == nil:
+		return true, nil
 	}
 	return w.when.Holds(&reply.Answer)
 }

@@ -110,18 +110,13 @@ func (in *inputs) openPath(scope *template.Scope) (opened input, err error) {
 	if err != nil {
 		return opened, gantry.Fail(fmt.Errorf("worker.input.path: %w", err))
 	}
-	folder, err := filepath.Abs(in.settings.Root)
-	if err != nil {
-		return opened, gantry.Busy(err)
-	}
-	root, err := os.OpenRoot(folder)
+	root, err := openRoot(in.settings.Root)
 	if err != nil {
 		return opened, gantry.Busy(fmt.Errorf("%w: worker.input.root: %w", gantry.ErrMisconfigured, err))
 	}
 	defer func() { _ = root.Close() }() // It was only read.
-	if inside, err := filepath.Rel(folder, name); err == nil {
-		name = inside
-	}
+	shown := filepath.Base(name)
+	name = nameInside(root.Name(), in.settings.Root, name)
 
 	// Without O_NONBLOCK, opening a named pipe waits for ever.
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -142,12 +137,39 @@ func (in *inputs) openPath(scope *template.Scope) (opened input, err error) {
 		opened.close()
 		return opened, err
 	}
-	opened.File = template.File{Name: filepath.Base(name), Path: filepath.Join(folder, name), Content: io.NewSectionReader(file, 0, info.Size())}
-	if resolved, err := filepath.EvalSymlinks(folder + string(filepath.Separator) + name); err == nil {
-		opened.Path = resolved // Join takes ".." after a link to another file than the one that was opened.
-	}
+	opened.File = template.File{Name: shown, Path: filepath.Join(root.Name(), name), Content: io.NewSectionReader(file, 0, info.Size())}
 	opened.version = fmt.Sprint(info.Size(), "-", info.ModTime().UnixNano())
 	return opened, nil
+}
+
+// openRoot opens a folder by its absolute path, without links.
+func openRoot(folder string) (*os.Root, error) {
+	folder, err := filepath.Abs(folder)
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(folder)
+}
+
+// nameInside makes a name relative to a root, and follows its links if they end
+// inside, since [os.Root] refuses every absolute one. That still has the last word.
+func nameInside(root, rootAsSet, name string) string {
+	if inside, err := filepath.Rel(rootAsSet, name); err == nil && filepath.IsAbs(name) && filepath.IsLocal(inside) {
+		name = inside
+	}
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(root, name)
+	}
+	inside, _ := filepath.Rel(root, name) // After an error it is empty, which names no file.
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		if followed, err := filepath.Rel(root, resolved); err == nil && filepath.IsLocal(followed) {
+			return followed
+		}
+	}
+	return inside
 }
 
 // pathFault leaves out the path, which is text from the message.

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/internal/parsertest"
 )
 
 const downloading = `
@@ -35,7 +36,8 @@ func fileServer(w http.ResponseWriter, r *http.Request) {
 	case status != 0:
 		w.WriteHeader(status)
 	case kind == "to":
-		http.Redirect(w, r, r.URL.RawQuery, http.StatusFound)
+		w.Header().Set("Location", strings.ReplaceAll(r.URL.RawQuery, "%25", "%"))
+		w.WriteHeader(http.StatusFound)
 	case kind == "loop":
 		http.Redirect(w, r, "/loop", http.StatusFound)
 	case kind == "endless":
@@ -72,6 +74,8 @@ func TestDownloads(t *testing.T) {
 			`"url": "http://files.test/a.txt?sig=a%2Bb"`:                "a.txt: secretsig=a%2Bb.",
 			`"url": " HTTP://FILES.test/年度 报告 100%.txt\r\n"`:            "年度 报告 100%25.txt: secret.",
 			`"url": "http://files.test/named/..%252F-x.md"`:             "%2E.%2F-x.md: text",
+			`"url": "http://files.test/to/a.txt?/100%25.txt"`:           "a.txt: secret.",
+			`"url": "http://u:p@eu.cdn.test/a"`:                         "a.txt: Basic dTpw.",
 			`"url": "http://eu.cdn.test/a"`:                             "a.txt: .",
 			`"url": "http://files.test/to/a.txt?http://eu.cdn.test/b"`:  "a.txt: .",
 			`"url": "http://files.test/403", "id": 1234567890123456789`: "a.txt: secretfresh.",
@@ -104,10 +108,7 @@ func TestDownloads(t *testing.T) {
 			assert.Contains(t, r.await(r.submit("bulk", message), gantry.StateDead).Error, want, message)
 		}
 		assert.Empty(t, forbidden.all())
-		pass(time.Second)
-		left, err := os.ReadDir(filepath.Join(r.settings.DataDir, "inputs"))
-		require.NoError(t, err)
-		assert.Empty(t, left)
+		assert.Empty(t, r.downloaded())
 	})
 }
 
@@ -156,6 +157,28 @@ worker:
 	})
 }
 
+func TestAFileOfTheLastEngineGoesWhenItsJobEnds(t *testing.T) {
+	onFakeClock(t, "retry: {first: 1h}"+downloading, func(t *testing.T, r *rig) {
+		r.host("files.test", http.HandlerFunc(fileServer))
+		r.parser("parser.test", timed).SetFront(parsertest.Answering(http.StatusInternalServerError))
+		id := r.submit("bulk", `{"url": "http://files.test/a"}`)
+		pass(time.Second)
+		r.abort()
+		r.start()
+		require.Len(t, r.downloaded(), 1)
+		_, err := r.Cancel(t.Context(), id)
+		require.NoError(t, err)
+		assert.Empty(t, r.downloaded())
+	})
+}
+
+func (r *rig) downloaded() []os.DirEntry {
+	pass(time.Second)
+	files, err := os.ReadDir(filepath.Join(r.settings.DataDir, "inputs"))
+	require.NoError(r.t, err)
+	return files
+}
+
 func TestPathsStayInsideTheRoot(t *testing.T) {
 	dir := t.TempDir()
 	root := filepath.Join(dir, "root")
@@ -164,6 +187,7 @@ func TestPathsStayInsideTheRoot(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	require.NoError(t, os.Symlink(filepath.Join(dir, "secret"), filepath.Join(root, "link")))
+	require.NoError(t, os.Symlink(filepath.Join(root, "sub"), filepath.Join(root, "alias")))
 	settings := fmt.Sprintf(`
 worker:
   input: {path: "{{ body }}", root: %q, max_size: 10}
@@ -172,7 +196,7 @@ worker:
 
 	onFakeClock(t, settings, func(t *testing.T, r *rig) {
 		r.parser("parser.test", timed)
-		for _, path := range []string{"sub/-报告 #1.txt", root + "/sub/../sub/-报告 #1.txt"} {
+		for _, path := range []string{"sub/-报告 #1.txt", "alias/-报告 #1.txt", root + "/sub/../sub/-报告 #1.txt"} {
 			assert.Equal(t, "yes", r.result(r.submit("bulk", path)))
 		}
 		const outside = "inside worker.input.root"

@@ -28,7 +28,7 @@ const (
       url: "http://parser.test/tasks/{{ response.call.id }}"
       rules:
         - {when: "json.status == 'running'", then: pending}
-        - {when: "json.status == 'failed'", then: fail, reason: "{{ json.error }}"}
+        - {when: "json.status != 'done'", then: fail, reason: "{{ json.error }}"}
     fetch: {url: "http://parser.test/tasks/{{ response.call.id }}/result"}`
 	idleProbe = `
     idle: {url: "http://parser.test/idle", when: "json.running == 0"}`
@@ -116,6 +116,12 @@ func TestAWorkerThatComputesOnNeverHasTwoJobs(t *testing.T) {
 			pass(5 * time.Second)
 			p.SetFront(nil)
 		}},
+		"a refused poll": {"worker:\n  http:" + taskCall + idleProbe, func(_ *rig, p *parsertest.Parser) {
+			pass(5 * time.Second)
+			p.SetFront(parsertest.Answering(http.StatusUnprocessableEntity))
+			pass(5 * time.Second)
+			p.SetFront(nil)
+		}},
 		"stop":           {"worker:\n  http:" + syncCall + idleProbe, restartSoon},
 		"stop, a task":   {"worker:\n  http:" + taskCall, restartSoon},
 		"cancel":         {"preempt: cancel\nworker:\n  http:" + syncCall + idleProbe, func(*rig, *parsertest.Parser) {}},
@@ -144,6 +150,18 @@ func restartSoon(r *rig, _ *parsertest.Parser) {
 		r.abort()
 		r.start()
 	}
+}
+
+func TestABrokenIdleProbeLeavesItToTheCooldown(t *testing.T) {
+	onFakeClock(t, "worker:\n  timeout: 20s\n  http:"+syncCall+"\n    idle: {url: 'http://probe.test/500'}", func(t *testing.T, r *rig) {
+		r.parser("parser.test", timed)
+		r.host("probe.test", http.HandlerFunc(fileServer))
+		began := time.Now()
+		r.submit("bulk", "30s slow")
+		pass(time.Second)
+		r.await(r.submit("urgent", "quick"), gantry.StateDone)
+		assert.Equal(t, 40*time.Second, time.Since(began).Truncate(time.Second))
+	})
 }
 
 func TestAManualCooldownWaitsForRelease(t *testing.T) {

@@ -43,6 +43,10 @@ type place struct {
 	First int `json:"first,omitempty"`
 	Last  int `json:"last,omitempty"`
 	Pages int `json:"pages,omitempty"`
+	// Took is the time of the last slice if this one is at most half its size. Overhead is
+	// what a call costs whatever its size, once a slice that was halved has been no quicker.
+	Took     time.Duration `json:"took,omitempty"`
+	Overhead time.Duration `json:"overhead,omitempty"`
 	// Version identifies the input that the earlier slices were of.
 	Version string `json:"version,omitempty"`
 	// Call is the answer that began a task at Target, until that task is over.

@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,15 +17,17 @@ type rules []rule
 
 type rule struct {
 	config.Rule
-	path   string
-	when   *template.Condition
-	reason *template.Template
+	path     string
+	when     *template.Condition
+	reason   *template.Template
+	catchAll bool
 }
 
 func newRules(path string, settings []config.Rule) rules {
 	compiled := make(rules, len(settings))
 	for i, r := range settings {
-		compiled[i] = rule{r, fmt.Sprintf("%s.rules[%d]", path, i), checked(template.ParseCondition(r.When)), checked(template.ParseOfAnswer(r.Reason))}
+		when := checked(template.ParseCondition(r.When))
+		compiled[i] = rule{r, fmt.Sprintf("%s.rules[%d]", path, i), when, checked(template.ParseOfAnswer(r.Reason)), when.IsCatchAll()}
 	}
 	return compiled
 }
@@ -40,6 +43,14 @@ type judgement struct {
 	byStatus bool
 	// wait is the answer's Retry-After.
 	wait time.Duration
+}
+
+// judgeReply keeps catch-all rules from taking an outage's error page for a verdict on the job.
+func (r rules) judgeReply(reply *reply, answered error) judgement {
+	if verdict, _ := verdictOfStatus(reply.Status, ""); verdict == config.Busy || verdict == config.Again || verdict == config.Unknown {
+		r = slices.DeleteFunc(slices.Clone(r), func(each rule) bool { return each.catchAll })
+	}
+	return r.judge(&reply.Answer, answered)
 }
 
 // judge takes a rule that lacks a field for one that does not match, since error

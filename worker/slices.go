@@ -1,8 +1,10 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"path"
 	"strconv"
 	"strings"
@@ -81,11 +83,19 @@ func (s *slicer) pagesOf(ctx context.Context, w *work) (int, error) {
 
 // next returns the slice after one that took so long, or 0 if that is not known.
 func (s *slicer) next(done place, took time.Duration) place {
-	size := s.Size
-	if size == 0 {
-		if size = done.Last - done.First + 1; took > 0 {
-			size = max(int(float64(size)*min(float64(s.Target)/float64(took), maxGrowth)), 1)
+	next := place{First: done.Last + 1, Pages: done.Pages, Version: done.Version, Overhead: done.Overhead}
+	last := done.Last - done.First + 1
+	size := cmp.Or(s.Size, last)
+	if s.Size == 0 && took > 0 {
+		if done.Took > 0 && took > done.Took*9/10 && next.Overhead == 0 {
+			next.Overhead = min(took, done.Took)
+		}
+		// Slices that are mostly overhead would help no urgent job, and starve the rest.
+		growth := min(float64(max(s.Target, 2*next.Overhead))/float64(took), maxGrowth)
+		if size = max(int(math.Round(float64(last)*growth)), 1); size <= last/2 {
+			next.Took = took
 		}
 	}
-	return place{First: done.Last + 1, Last: done.Last + min(size, done.Pages-done.Last), Pages: done.Pages, Version: done.Version}
+	next.Last = done.Last + min(size, done.Pages-done.Last)
+	return next
 }

@@ -56,6 +56,16 @@ func TestSlicesGrowToTheirTargetAndKeepTheirKeyInARetry(t *testing.T) {
 	})
 }
 
+func TestSlicesGrowPastAnOverheadThatIsOverTheirTarget(t *testing.T) {
+	onFakeClock(t, "worker:\n  slices: {pages: '{{ json.pages }}', target: 10s}\n  http:"+syncCall+slicedCall, func(t *testing.T, r *rig) {
+		r.parser("parser.test", func(call parsertest.Call) error {
+			time.Sleep(time.Minute)
+			return timed(call)
+		})
+		assert.Equal(t, "b[1-2]b[3-3]b[4-5]b[6-9]b[10-17]b[18-31]b[32-40]", r.result(r.submit("bulk", `{"name": "b", "pages": 40}`)))
+	})
+}
+
 func TestPageCounts(t *testing.T) {
 	onFakeClock(t, "worker:\n  slices: {pages: '{{ json.pages }}'}\n  http:"+syncCall+slicedCall, func(t *testing.T, r *rig) {
 		for pages, want := range map[string]string{

@@ -20,7 +20,7 @@ func statusText(status int) string {
 
 // judge gives the worker's answer a verdict: by the rules, or else by its status.
 func (r *request) judge(reply *reply) judgement {
-	judged := r.rules.judge(&reply.Answer, r.answered(reply))
+	judged := r.rules.judgeReply(reply, r.answered(reply))
 	if judged.verdict == "" {
 		var fix string
 		if judged.verdict, fix = verdictOfStatus(reply.Status, r.path); fix != "" {

@@ -103,7 +103,10 @@ func (t *taskWatch) ask(ctx context.Context, step *request) (judged judgement, e
 // await returns nil once the task is done. It goes on through answers that say
 // nothing about the task, since that may still be running.
 func (t *taskWatch) await(ctx context.Context) error {
-	var unwell error
+	var (
+		unwell error
+		warned bool
+	)
 	for t.pause(ctx, unwell != nil) {
 		once, cancel := context.WithTimeout(ctx, pollTimeout)
 		judged, err := t.ask(once, t.poll)
@@ -121,6 +124,8 @@ func (t *taskWatch) await(ctx context.Context) error {
 			unwell = fmt.Errorf("%w, and not with the JSON that its rules read", judged.reason)
 		case judged.byStatus && judged.verdict != config.Done && judged.verdict != config.Fail:
 			unwell = judged.reason
+		case judged.byStatus && judged.verdict == config.Fail && (t.probed || t.last.Status == http.StatusBadRequest):
+			return judged.outcome() // It may be the poll that is refused, so the task stays attached and the slot closes.
 		case judged.verdict == config.Done:
 			if head, whole, _ := t.last.Head(); whole {
 				t.piece.scope.SetPoll(head)
@@ -128,6 +133,10 @@ func (t *taskWatch) await(ctx context.Context) error {
 			return nil
 		default:
 			return t.giveUp(judged)
+		}
+		if unwell != nil && !warned {
+			warned = true
+			t.logger.Warn("a poll says nothing about its task; polling on until worker.timeout", "job", t.piece.job.ID, "error", unwell)
 		}
 	}
 	if unwell != nil && timedOut(ctx) {

@@ -27,6 +27,15 @@ func TestATaskIsSubmittedOnce(t *testing.T) {
 			pass(time.Minute)
 			parser.SetFront(nil)
 		}},
+		"through error pages that a catch-all rule would match": {"15m", func(_ *rig, parser *parsertest.Parser) {
+			pass(time.Second)
+			parser.SetFront(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				w.WriteHeader(http.StatusServiceUnavailable)
+				_, _ = io.WriteString(w, `{"status": 503}`)
+			})
+			pass(time.Minute)
+			parser.SetFront(nil)
+		}},
 		"through a failing fetch": {"15m", func(_ *rig, parser *parsertest.Parser) {
 			parser.SetFront(func(w http.ResponseWriter, r *http.Request, parser http.Handler) {
 				if strings.HasSuffix(r.URL.Path, "/result") {
@@ -78,6 +87,16 @@ func TestAFailedTaskGivesItsReason(t *testing.T) {
 		r.await(id, gantry.StateDead)
 		calls := parser.Calls()
 		assert.NotEqual(t, calls[0].Key, calls[1].Key, "a replay is new work")
+	})
+}
+
+func TestAJobThatCouldNotBePolledIsNotSubmitted(t *testing.T) {
+	settings := "worker:\n  http:" + strings.Replace(taskCall, "}}/result", "}}/result?tenant={{ json.tenant }}", 1)
+	onFakeClock(t, settings, func(t *testing.T, r *rig) {
+		parser := r.parser("parser.test", timed)
+		assert.Contains(t, r.await(r.submit("bulk", "{}"), gantry.StateDead).Error, "worker.http.fetch.url: {{ json.tenant }}")
+		r.await(r.submit("bulk", `{"tenant": 1}`), gantry.StateDone)
+		assert.Len(t, parser.Calls(), 1)
 	})
 }
 

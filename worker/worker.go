@@ -71,7 +71,7 @@ func New(settings config.Config, options Options) (gantry.Handler, error) {
 			}
 			continue
 		}
-		step := newHTTPWorker(described, target, newCaller(settings, options))
+		step := newHTTPWorker(described, target, newCaller(settings, options), options.Logger)
 		p.steps[target], probes[target] = step, newIdleWatch(described.HTTP.Idle, target, step, options.Logger)
 	}
 	if described.HTTP == nil {

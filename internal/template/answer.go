@@ -121,6 +121,13 @@ func ParseCondition(source string) (*Condition, error) {
 	return &Condition{compiled}, nil
 }
 
+// IsCatchAll reports whether the condition leaves the status out and holds for an
+// answer that says nothing, as json.state != 'ok' does.
+func (c *Condition) IsCatchAll() bool {
+	holds, _ := c.Holds(&Answer{Body: io.NewSectionReader(strings.NewReader("{}"), 0, int64(len("{}")))})
+	return holds && !c.expression.uses("status")
+}
+
 // Holds reports whether an answer meets the condition.
 func (c *Condition) Holds(answer *Answer) (bool, error) {
 	value, err := answer.evaluate(c.expression)

@@ -59,6 +59,8 @@ type Scope struct {
 	names   jobNames
 	parsed  bool
 	jsonErr error
+	// rehearsing gives a stand-in for each expression that needs a response.
+	rehearsing bool
 }
 
 // NewScope returns the scope of a job.
@@ -84,6 +86,13 @@ func (s *Scope) SetEnd(state gantry.State, reason string, result *File) {
 	}
 }
 
+// Rehearsal returns the scope for finding, before a call, what the job lacks for the steps after it.
+func (s *Scope) Rehearsal() *Scope {
+	rehearsal := *s
+	rehearsal.rehearsing = true
+	return &rehearsal
+}
+
 // SetCall gives the body of the answer that began a task.
 func (s *Scope) SetCall(body []byte) { s.names.Response = responses{Call: jsonOrText(body)} }
 
@@ -98,6 +107,9 @@ func jsonOrText(body []byte) any {
 }
 
 func (s *Scope) evaluate(e *expression) (any, error) {
+	if s.rehearsing && e.uses("response") {
+		return "response", nil
+	}
 	if e.uses("body") && s.names.Body == "" {
 		s.names.Body = string(s.job.Body)
 	}

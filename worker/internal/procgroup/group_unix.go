@@ -14,10 +14,10 @@ import (
 const shell = "/bin/sh"
 
 // guardScript reads a group's id, and then waits for the end of its input, which
-// the kernel brings about however the engine dies. The loop finds children that
-// made a process group of their own, as timeout(1) does; it needs Linux's /proc.
+// the kernel brings about however the engine dies. The loops find children that
+// made a process group of their own, as timeout(1) does, or a session; they need Linux's /proc.
 const guardScript = `trap '' HUP INT TERM
-scratch=$1
+scratch=$1 mark=$2
 read -r group || exit
 read -r _
 kill -s KILL -- "-$group"
@@ -25,6 +25,11 @@ for stat in /proc/[0-9]*/stat; do
 	read -r fields <"$stat" || continue
 	set -- ${fields##*) }
 	[ "$4" = "$group" ] && kill -s KILL -- "-$3"
+done
+for environment in $(grep -lszxF -e "$mark" /proc/[0-9]*/environ); do
+	read -r fields <"${environment%/*}/stat" || continue
+	set -- ${fields##*) }
+	kill -s KILL -- "-$3"
 done
 [ -z "$scratch" ] || rm -rf -- "$scratch"`
 
@@ -39,14 +44,19 @@ var findShell = sync.OnceValue(func() error {
 
 // group is a session, and its first process group. Both have the program's id.
 type group struct {
-	id int
+	id   int
+	mark string
+	// born is when the program started, in the system's own units.
+	born uint64
+	// dying holds the processes that were killed and are not gone yet.
+	dying []int
 	// guard is nil on a system with no shell.
 	guard      *exec.Cmd
 	guardInput io.Writer
 }
 
 func start(process *exec.Cmd, scratch string) (*group, error) {
-	g := &group{}
+	g := &group{mark: markOf(scratch)}
 	if Guarded() == nil {
 		if err := g.startGuard(scratch); err != nil {
 			return nil, fmt.Errorf("cannot start its guard: %w", err)
@@ -64,11 +74,12 @@ func start(process *exec.Cmd, scratch string) (*group, error) {
 	if g.guard != nil {
 		_, _ = fmt.Fprintln(g.guardInput, g.id)
 	}
+	g.born = startTime(g.id)
 	return g, nil
 }
 
 func (g *group) startGuard(scratch string) (err error) {
-	g.guard = exec.Command(shell, "-c", guardScript, "gantry-guard", scratch) //nolint:gosec,noctx // The script is constant, and must outlive any context.
+	g.guard = exec.Command(shell, "-c", guardScript, "gantry-guard", scratch, g.mark) //nolint:gosec,noctx // The script is constant, and must outlive any context.
 	// Outside the engine's group, it survives a signal to all of that group.
 	g.guard.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if g.guardInput, err = g.guard.StdinPipe(); err != nil {
@@ -88,7 +99,7 @@ func (g *group) Thaw() { g.signalAll(syscall.SIGCONT) }
 // signalAll signals whole process groups, which no fork can slip past.
 func (g *group) signalAll(signal syscall.Signal) {
 	_ = syscall.Kill(-g.id, signal)
-	for _, other := range otherGroups(g.id) {
+	for _, other := range g.otherGroups() {
 		_ = syscall.Kill(-other, signal)
 	}
 }
@@ -96,7 +107,7 @@ func (g *group) signalAll(signal syscall.Signal) {
 // killAndWait polls, since only a parent is told of a process's end.
 func (g *group) killAndWait() {
 	g.kill()
-	for pause := 100 * time.Microsecond; killSurvivors(g.id); pause = min(2*pause, 100*time.Millisecond) {
+	for pause := 100 * time.Microsecond; g.killSurvivors(); pause = min(2*pause, 100*time.Millisecond) {
 		time.Sleep(pause)
 	}
 }

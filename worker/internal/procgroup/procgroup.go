@@ -19,11 +19,14 @@ type Command struct {
 	Stdin     io.Reader
 	// Stdout and Stderr must not return errors.
 	Stdout, Stderr io.Writer
-	// Scratch is a folder to remove if the calling process dies during the run.
+	// Scratch is a folder of this run alone, to remove if the calling process dies during the run.
 	Scratch string
 	// Running is told of the processes once they have started, and of nil at their end.
 	Running func(steer.Process)
 }
+
+// markOf is an environment variable by which children that start a session of their own are found.
+func markOf(scratch string) string { return "GANTRY_RUN=" + scratch }
 
 // Run returns when the program and its children are gone and their output is
 // written. The children are killed when the program exits, and all are killed
@@ -34,7 +37,7 @@ func Run(ctx context.Context, command Command) error {
 	defer runtime.UnlockOSThread()
 
 	process := exec.Command(command.Program, command.Arguments...) //nolint:gosec,noctx // Running it is the purpose, and ctx kills the whole group.
-	process.Env = command.Env
+	process.Env = append(command.Env, markOf(command.Scratch))
 	streams, err := connect(process, command)
 	if err != nil {
 		return err

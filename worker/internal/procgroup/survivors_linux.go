@@ -1,9 +1,10 @@
 package procgroup
 
 import (
-	"bytes"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -12,42 +13,61 @@ import (
 // dieWithParent covers the moment before the guard knows the group's id.
 func dieWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }
 
-// members lists a session's processes. It is not ok without /proc.
-func members(session int) (pids []int, ok bool) {
+// members lists the session's processes, and those elsewhere that have its mark. It is not ok without /proc.
+func (g *group) members() (pids []int, ok bool) {
 	processes, err := os.ReadDir("/proc")
+	older := map[int]bool{} // sessions
 	for _, process := range processes {
 		pid, err := strconv.Atoi(process.Name())
 		if err != nil {
 			continue
 		}
-		if id, err := unix.Getsid(pid); err == nil && id == session {
+		switch session, err := unix.Getsid(pid); {
+		case err != nil, older[session]:
+		case session == g.id:
+			pids = append(pids, pid)
+		case g.isOlder(pid):
+			older[session] = true
+		case slices.Contains(strings.Split(readProc(pid, "environ"), "\x00"), g.mark):
 			pids = append(pids, pid)
 		}
 	}
 	return pids, err == nil && len(processes) > 0
 }
 
-// otherGroups lists the process groups that a session's children have made, as timeout(1) does.
-func otherGroups(session int) (groups []int) {
-	pids, _ := members(session)
+func (g *group) isOlder(pid int) bool {
+	started := startTime(pid)
+	return started != 0 && started < g.born
+}
+
+// otherGroups lists the process groups that the program's children have made, as timeout(1) does.
+func (g *group) otherGroups() (groups []int) {
+	pids, _ := g.members()
 	for _, pid := range pids {
-		if group, err := unix.Getpgid(pid); err == nil && group != session {
+		if group, err := unix.Getpgid(pid); err == nil && group != g.id {
 			groups = append(groups, group)
 		}
 	}
 	return groups
 }
 
-// killSurvivors kills what is left of a session, and reports whether anything was.
-func killSurvivors(session int) bool {
-	pids, ok := members(session)
+// killSurvivors kills what is left of the program, and reports whether anything was.
+func (g *group) killSurvivors() bool {
+	pids, ok := g.members()
 	if !ok {
-		return unix.Kill(-session, unix.SIGKILL) == nil
+		return unix.Kill(-g.id, unix.SIGKILL) == nil
 	}
-	found := false
+	// A dying process loses its environment, and so its mark, before it is gone.
+	g.dying = slices.DeleteFunc(g.dying, func(pid int) bool { return !isRunning(pid) })
+	found := len(g.dying) > 0
 	for _, pid := range pids {
 		_ = unix.Kill(pid, unix.SIGKILL)
-		found = isRunning(strconv.Itoa(pid)) || found
+		if isRunning(pid) {
+			found = true
+			if !slices.Contains(g.dying, pid) {
+				g.dying = append(g.dying, pid)
+			}
+		}
 		// Orphans fall to the engine when it is a container's first process.
 		if reaped, _ := unix.Wait4(pid, nil, unix.WNOHANG, nil); reaped == pid {
 			found = true // Its own dead children have just fallen to the engine too.
@@ -56,18 +76,35 @@ func killSurvivors(session int) bool {
 	return found
 }
 
+// readProc returns "" for a process that is gone, or another user's.
+func readProc(pid int, file string) string {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file) //nolint:gosec // The id comes from /proc.
+	return string(text)
+}
+
+// The fields of /proc/PID/stat that follow the program's name.
+const stateField, threadsField, startTimeField = 0, 17, 19
+
+// statOf returns nil for a process that is gone.
+func statOf(pid int) []string {
+	stat := readProc(pid, "stat")
+	if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > startTimeField {
+		return fields
+	}
+	return nil
+}
+
+// startTime is in clock ticks since the boot, or 0.
+func startTime(pid int) (ticks uint64) {
+	if stat := statOf(pid); stat != nil {
+		ticks, _ = strconv.ParseUint(stat[startTimeField], 10, 64)
+	}
+	return ticks
+}
+
 // isRunning does not count a zombie: in a container, nobody may ever reap it.
-func isRunning(pid string) bool {
-	stat, err := os.ReadFile("/proc/" + pid + "/stat") //nolint:gosec // The id comes from /proc.
-	if err != nil {
-		return false
-	}
-	const state, threads = 0, 17 // of the fields after the program's name
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= threads {
-		return false
-	}
+func isRunning(pid int) bool {
+	stat := statOf(pid)
 	// A process shows as a zombie as soon as its first thread has ended.
-	ended := string(fields[state]) == "Z" || string(fields[state]) == "X"
-	return !ended || string(fields[threads]) != "1" && string(fields[threads]) != "0"
+	return stat != nil && (!strings.Contains("ZX", stat[stateField]) || stat[threadsField] != "1" && stat[threadsField] != "0")
 }

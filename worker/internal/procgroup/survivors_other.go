@@ -8,7 +8,9 @@ import "syscall"
 func dieWithParent(*syscall.SysProcAttr) {}
 
 // killSurvivors kills what is left of a group, and reports whether anything was.
-func killSurvivors(group int) bool { return syscall.Kill(-group, syscall.SIGKILL) == nil }
+func (g *group) killSurvivors() bool { return syscall.Kill(-g.id, syscall.SIGKILL) == nil }
 
 // otherGroups cannot be found without Linux's /proc.
-func otherGroups(int) []int { return nil }
+func (g *group) otherGroups() []int { return nil }
+
+func startTime(int) uint64 { return 0 }
