@@ -90,6 +90,14 @@ func (p *parser) waitingAbove(lane int) (waiting int) {
 	return waiting
 }
 
+// isCrowdedOut allows for a job that was promoted while frozen: it holds credit
+// and memory in its new lane, where it may keep a message at the broker.
+func (p *parser) isCrowdedOut(j *job) bool {
+	return j.here.receivedAt.IsZero() && slices.ContainsFunc(p.runs, func(r *run) bool {
+		return r != nil && r.frozen && r.lane == j.lane() && r.lane != r.offer.Lane
+	})
+}
+
 func (p *parser) checkFreeze(r *run) {
 	if waiting, free := p.waitingAbove(r.lane), p.freeAndWell(); waiting <= free || p.draining || p.scheduler.BreakerOpen(r.target) {
 		p.fail(urgentFirst, "%s is frozen for nothing: %d more urgent jobs wait, and %d slots are free", r.job.id, waiting, free)

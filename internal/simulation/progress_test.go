@@ -81,7 +81,7 @@ func (e *engine) checkIdleSlots(until time.Time) {
 	}
 	held := slices.Index(p.gate.Holding, true)
 	for _, j := range e.jobs {
-		if !j.waiting() || !j.notBefore.Before(until) || e.hasJoined(j, until) {
+		if !j.waiting() || !j.notBefore.Before(until) || e.hasJoined(j, until) || p.isCrowdedOut(j) {
 			continue
 		}
 		if held < 0 || (held >= j.lane() && j.terms.Key == "" && j.row != nil) || until.Sub(e.now) > longestHold {
@@ -107,7 +107,7 @@ func (p *parser) checkUrgency(starting *job, lane int) {
 	}
 	calm := latest(p.faults.disturbedUntil, p.breakerSeen)
 	for _, j := range p.jobs {
-		if j != starting && j.waiting() && j.lane() < lane && j.terms.Key == "" && p.now.Sub(latest(calm, j.notBefore, j.stirred)) > wayToSlot {
+		if j != starting && j.waiting() && !p.isCrowdedOut(j) && j.lane() < lane && j.terms.Key == "" && p.now.Sub(latest(calm, j.notBefore, j.stirred)) > wayToSlot {
 			p.fail(urgentFirst, "%s starts ahead of %s, which has long been due", starting.id, j.id)
 		}
 	}
