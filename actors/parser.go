@@ -185,7 +185,7 @@ func (p *parser) atCheckpoint(at *messages.AtCheckpoint) error {
 	if run == nil {
 		return errRunOver
 	}
-	if at.Advanced && p.scheduler.Advanced(time.Now(), run.slot) {
+	if at.Advanced && p.scheduler.Advanced(run.slot) {
 		p.note(gantry.Event{Kind: gantry.BreakerClosed, Target: run.target})
 	}
 	switch {

@@ -38,7 +38,9 @@ type Detail struct {
 	// Started is true once the job has had a slot.
 	Started  bool `json:"started,omitempty"`
 	Failures int  `json:"failures,omitempty"`
-	Replays  int  `json:"replays,omitempty"`
+	// Overcome counts the failures before the last finished slice, which no longer count against the job.
+	Overcome int `json:"overcome,omitempty"`
+	Replays  int `json:"replays,omitempty"`
 	// Crashes counts the engine's deaths in a row while this job was running.
 	Crashes    int  `json:"crashes,omitempty"`
 	Cancelling bool `json:"cancelling,omitempty"`

@@ -37,11 +37,11 @@ const (
 var bothCalls = map[string]string{"one call": syncCall, "a task": taskCall}
 
 func TestTenMinutesOfOutageCauseNoDeadLetter(t *testing.T) {
-	const down = 0
+	const down, hangingUp, slow500 = 0, 1, 2
 	for name, call := range bothCalls {
-		for _, status := range []int{down, 404, 500, 502, 503} {
+		for _, status := range []int{down, hangingUp, slow500, 404, 500, 502, 503} {
 			t.Run(fmt.Sprint(name, " ", status), func(t *testing.T) {
-				onFakeClock(t, "worker:\n  http:"+call, func(t *testing.T, r *rig) {
+				onFakeClock(t, "worker:\n  http:\n    cooldown: 30s"+call, func(t *testing.T, r *rig) {
 					parser := r.parser("parser.test", timed)
 					var ids []string
 					for i := range 8 {
@@ -49,9 +49,17 @@ func TestTenMinutesOfOutageCauseNoDeadLetter(t *testing.T) {
 					}
 					pass(30 * time.Second)
 					listener, _ := hosts.Load("parser.test")
-					if status == down {
+					switch status {
+					case down:
 						hosts.Delete("parser.test")
-					} else {
+					case hangingUp: // as a TCP proxy does
+						parser.SetFront(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
+					case slow500:
+						parser.SetFront(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+							time.Sleep(10 * time.Second)
+							w.WriteHeader(http.StatusInternalServerError)
+						})
+					default:
 						parser.SetFront(parsertest.Answering(status))
 					}
 					pass(5 * time.Minute)
@@ -64,7 +72,11 @@ func TestTenMinutesOfOutageCauseNoDeadLetter(t *testing.T) {
 					for _, id := range ids {
 						assert.LessOrEqual(t, r.await(id, gantry.StateDone).Attempt, 2)
 					}
-					assert.Equal(t, "1s urgent", parser.Begun()[before])
+					first := parser.Begun()[before : before+1]
+					if status == hangingUp || status == slow500 {
+						first = parser.Begun()[before : before+2] // the odd probe with another job takes as long as the rest
+					}
+					assert.Contains(t, first, "1s urgent")
 				})
 			})
 		}
@@ -79,7 +91,11 @@ func TestAFileThatAlwaysGetsA503BlocksNoOther(t *testing.T) {
 			}
 			return timed(call)
 		})
-		began, cursed := time.Now(), r.submit("urgent", "cursed")
+		cursed := r.submit("urgent", "cursed")
+		pass(30 * time.Second)
+		began := time.Now()
+		r.await(r.submit("urgent", "quick"), gantry.StateDone)
+		assert.Less(t, time.Since(began), 100*time.Millisecond, "a new job does not wait for the next probe")
 		var ids []string
 		for i := range 10 {
 			ids = append(ids, r.submit("bulk", fmt.Sprint("10s bulk ", i)))

@@ -66,6 +66,20 @@ func TestSlicesGrowPastAnOverheadThatIsOverTheirTarget(t *testing.T) {
 	})
 }
 
+func TestEachSliceHasAllTheAttempts(t *testing.T) {
+	onFakeClock(t, "worker:\n  slices: {pages: '{{ json.pages }}', size: 1}\n  http:"+syncCall+slicedCall, func(t *testing.T, r *rig) {
+		var tries atomic.Int32
+		parser := r.parser("parser.test", func(call parsertest.Call) error {
+			if tries.Add(1)%3 != 0 || call.Pages == "6-6" {
+				return errors.New("crashed")
+			}
+			return nil
+		})
+		assert.Contains(t, r.await(r.submit("bulk", `{"name": "b", "pages": 6}`), gantry.StateDead).Error, "pages 6-6")
+		assert.Len(t, parser.Calls(), 5*3+4)
+	})
+}
+
 func TestPageCounts(t *testing.T) {
 	onFakeClock(t, "worker:\n  slices: {pages: '{{ json.pages }}'}\n  http:"+syncCall+slicedCall, func(t *testing.T, r *rig) {
 		for pages, want := range map[string]string{

@@ -161,6 +161,10 @@ func (m *Machine) admit(now time.Time, job *Job) role {
 	job.Inherited = slices.Contains(m.heirs, job.Seq)
 	m.waryStarts--
 	m.effects.Offers = append(m.effects.Offers, job)
+	// New jobs must come in beside those that have failed, to show whether the worker is at fault.
+	if job.excused = job.Failures > job.Overcome; job.excused {
+		return excused
+	}
 	return offered
 }
 

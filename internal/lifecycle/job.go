@@ -40,7 +40,7 @@ type Job struct {
 	admitted bool
 	// offered is true while the scheduler has the job, queued or running.
 	offered bool
-	// excused is true while it waits there for an unwell worker.
+	// excused is true while it waits there after a failure, its own or the worker's.
 	excused     bool
 	recalled    bool
 	redelivered bool

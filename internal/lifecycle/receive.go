@@ -146,10 +146,12 @@ func (j *Job) takeMessage(arrived arrival) {
 func (m *Machine) join(now time.Time, job *Job, arrived arrival) {
 	m.lanes[job.Origin].credit.took(false)
 	m.announce(now, job, gantry.Event{Kind: gantry.JobJoined})
-	cancelledEarly := job.State == gantry.StateCancelled && job.BodySize == 0 && job.Delivery.Ending == ""
-	if cancelledEarly && m.worker.Delivers(job.State) {
+	// A job that was cancelled before it came gets its message, for a delivery or a replay.
+	if job.State == gantry.StateCancelled && job.BodySize == 0 && job.Delivery.Ending == "" {
 		job.takeMessage(arrived)
-		m.beginDelivery(now, job, job.State, gantry.Event{Kind: gantry.JobReceived})
+		if m.save(job); m.worker.Delivers(job.State) {
+			m.beginDelivery(now, job, job.State, gantry.Event{Kind: gantry.JobReceived})
+		}
 	}
 	if !job.State.Ended() {
 		m.save(job)

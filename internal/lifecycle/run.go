@@ -86,6 +86,9 @@ func (m *Machine) Persist(now time.Time, persist *Persist) {
 		if job.Checkpoint, job.Task = persist.Checkpoint, persist.Task; !job.Task.Watched {
 			m.unwatch(job)
 		}
+		if m.worker.Sliced() && persist.Progress.Done > job.Progress.Done {
+			job.Overcome = job.Failures
+		}
 		job.Progress = cmp.Or(persist.Progress, job.Progress)
 		m.keepOutputUpTo(job, persist.Output)
 	}
@@ -161,12 +164,12 @@ func (m *Machine) follow(now time.Time, job *Job, run *Run) {
 	case outcome == gantry.OutcomeSnooze:
 		job.Due = now.Add(max(run.Wait, shortestSnooze))
 		event.Kind, event.Due, state = gantry.JobSnoozed, job.Due, gantry.StateDelayed
-	case outcome == gantry.OutcomeFail || job.Failures+1 >= retry.Attempts:
+	case outcome == gantry.OutcomeFail || job.Failures-job.Overcome+1 >= retry.Attempts:
 		job.Failures++
 		event.Kind, event.Error, state = gantry.JobDead, run.Error, gantry.StateDead
 	default:
 		job.Failures++
-		job.Due = now.Add(m.backoff(retry, job.Failures))
+		job.Due = now.Add(m.backoff(retry, job.Failures-job.Overcome))
 		event.Kind, event.Error, event.Due, state = gantry.JobRetrying, run.Error, job.Due, gantry.StateRetrying
 	}
 
@@ -192,7 +195,7 @@ func (m *Machine) Refund(refund schedule.Refund) {
 
 func (m *Machine) giveBack(job *Job, attempts int) {
 	if !job.WorkOver() {
-		job.Failures = max(job.Failures-attempts, 0)
+		job.Failures = max(job.Failures-attempts, job.Overcome)
 		m.save(job)
 	}
 }

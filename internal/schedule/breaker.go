@@ -24,6 +24,10 @@ type breaker struct {
 	rounds int
 	// wantsAnother makes the next probe a job other than the most urgent.
 	wantsAnother bool
+	// sole is the one job that has failed since the breaker opened, while there is only one.
+	sole Refund
+	// askedUntil is how long the worker has asked to be left alone.
+	askedUntil time.Time
 	// lastSuccess is the number of the latest run that has succeeded.
 	lastSuccess uint64
 	// streak holds the attempts charged since the last success.
@@ -110,9 +114,23 @@ func (b *breaker) judge(now time.Time, t trial) (gantry.Outcome, []Refund) {
 	}
 
 	refunds := b.streak
-	b.streak = nil
+	if b.streak = nil; !b.open && len(refunds) == 0 {
+		b.sole = Refund{Seq: t.seq, Lane: t.lane}
+	} else if b.sole.Seq != t.seq {
+		b.sole = Refund{}
+	}
+	if asked := now.Add(t.wait); t.wait > 0 && asked.After(b.askedUntil) {
+		b.askedUntil = asked
+	}
 	b.postpone(now, probing, t.wait)
 	return gantry.OutcomeBusy, refunds
+}
+
+// welcome spares a new job a long wait for the next probe, if one job's failures are all that speaks against the worker.
+func (b *breaker) welcome(seq uint64, lane int) {
+	if b.rounds > 2 && b.sole.Seq != 0 && b.sole.Seq != seq && lane <= b.sole.Lane {
+		b.probeAt, b.wantsAnother = b.askedUntil, true
+	}
 }
 
 // postpone opens the breaker, or sets the time of its next probe.

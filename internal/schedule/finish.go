@@ -58,11 +58,19 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 
 	b := &s.targets[ended.target].breaker
 	wasOpen := b.open
+	// A lost call is a failure like any other, unless the job can go back to its task.
+	lost := verdict.Outcome == gantry.OutcomeUnknown && !ending.Attached
+	if verdict.Job.Record.lost = lost; lost {
+		verdict.Outcome = gantry.OutcomeRetry
+	}
 	verdict.Outcome, verdict.Refunds = b.judge(now, trial{
 		seq: ended.job.Seq, lane: ended.job.Lane, record: &verdict.Job.Record, start: ended.start, latest: s.starts, target: ended.target,
 		alone: ended.alone && ended.start == s.targets[ended.target].lastStart, hasRefuge: s.hasRefuge(&ended),
 		outcome: verdict.Outcome, wait: ending.Wait, ownFault: ending.OwnFault,
 	})
+	if lost && verdict.Outcome == gantry.OutcomeRetry {
+		verdict.Outcome = gantry.OutcomeUnknown
+	}
 	verdict.BreakerOpened, verdict.BreakerClosed = b.open && !wasOpen, wasOpen && !b.open
 	verdict.Requeued = !ended.dismissed && (verdict.Outcome == gantry.OutcomeYield || verdict.Outcome == gantry.OutcomeBusy)
 	if verdict.Requeued {
@@ -106,7 +114,7 @@ func (s *Scheduler[W]) hasRefuge(run *slot[W]) bool {
 
 // Advanced notes that a running job has got a part of its work done, which shows
 // both the worker and the job to be well. It reports whether that closed the breaker.
-func (s *Scheduler[W]) Advanced(_ time.Time, slotIndex int) (breakerClosed bool) {
+func (s *Scheduler[W]) Advanced(slotIndex int) (breakerClosed bool) {
 	run := &s.slots[slotIndex]
 	run.job.Record.tries, run.job.Record.guilty = nil, false
 	b := &s.targets[run.target].breaker

@@ -49,6 +49,8 @@ type Record struct {
 	// tries holds, by target, the number of the newest run when this job last
 	// failed there. It is nil until a failure, and is replaced rather than changed.
 	tries []uint64
+	// lost is true if its last run ended with the slot closed.
+	lost bool
 	// guilty is set once the job has failed on a worker that served others.
 	guilty bool
 }
@@ -168,6 +170,11 @@ func (s *Scheduler[W]) Offer(job Job[W]) {
 	// A restarted actor is given its last message again.
 	if _, repeated := s.lanes[job.Lane].queue.ReplaceOrInsert(job); job.Task.Exists && !repeated {
 		s.withTasks = append(s.withTasks, job)
+	}
+	for i := range s.targets {
+		if job.Record.lastTryAt(i) == 0 {
+			s.targets[i].breaker.welcome(job.Seq, job.Lane)
+		}
 	}
 }
 

@@ -97,7 +97,7 @@ func (s *script) play(words []string) {
 	case "dismiss":
 		s.scheduler.Dismiss(s.jobs[words[1]].Seq)
 	case "advanced":
-		if s.scheduler.Advanced(s.now, s.slot(words[1])) {
+		if s.scheduler.Advanced(s.slot(words[1])) {
 			s.say("breaker closes")
 		}
 	case "expect", "empty":

@@ -88,6 +88,10 @@ func (s *Scheduler[W]) choose(target int) (Job[W], bool) {
 		if head, ok := s.lanes[i].queue.Min(); ok {
 			if b.strikesOf(head.Seq) >= 2 {
 				// Find out whether the worker is at fault before this job runs out of attempts.
+				// After a lost call, the slot was closed while other lanes would have had their turn.
+				if head.Record.lost {
+					return leastTried(s.lanes[i:], target)
+				}
 				return leastTried(s.lanes[i:i+1], target)
 			}
 			return head, true

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
@@ -134,8 +135,15 @@ func (p *parser) checkVerdict(r *run, ending schedule.Ending, verdict *schedule.
 	case outcome == gantry.OutcomeSnooze:
 		j.snoozedUntil = at.Add(max(ending.Wait, shortestSnooze))
 		j.dues = append(j.dues, j.snoozedUntil)
-	case outcome == gantry.OutcomeUnknown || ending.OwnFault:
+	case ending.OwnFault:
 		j.failures++
+	case outcome == gantry.OutcomeUnknown:
+		if verdict.Outcome == outcome {
+			j.failures++
+		}
+		if !ending.Attached {
+			j.hasFailed[r.target], j.lastFailure[r.target] = true, r.worker.successes
+		}
 	default:
 		// Busy is the job's own fault only if others have succeeded since it last failed.
 		blamable := outcome == gantry.OutcomeRetry || (j.hasFailed[r.target] && r.worker.successes > j.lastFailure[r.target])
@@ -154,7 +162,7 @@ func (p *parser) checkBlame(r *run, ending schedule.Ending, verdict *schedule.Ve
 		if p.reach("a job fails through its own fault"); verdict.BreakerOpened || verdict.Outcome != ending.Outcome {
 			p.fail(bookkeeping, "the worker is blamed for a fault of %s", r.job.id)
 		}
-	case ending.Interrupted || (ending.Outcome != gantry.OutcomeRetry && ending.Outcome != gantry.OutcomeBusy):
+	case ending.Interrupted || !slices.Contains([]gantry.Outcome{gantry.OutcomeRetry, gantry.OutcomeBusy, gantry.OutcomeUnknown}, ending.Outcome):
 	case r.target != p.plan.brokenTarget:
 		here.failedElsewhere = true
 	case verdict.Outcome == gantry.OutcomeRetry:
@@ -169,7 +177,7 @@ func (p *parser) checkBlame(r *run, ending schedule.Ending, verdict *schedule.Ve
 // advanced tells the scheduler of a finished step, which shows the worker to be well.
 func (p *parser) advanced(r *run) {
 	r.worker.successes++
-	if p.scheduler.Advanced(p.now, r.slot) {
+	if p.scheduler.Advanced(r.slot) {
 		p.reach("a finished slice closes the breaker")
 	} else if r.probes {
 		p.fail(bookkeeping, "the probe %s has advanced, and the breaker stays open", r.job.id)
