@@ -66,6 +66,8 @@ const (
 	LedgerBack          EventKind = "ledger_back"
 	RescueStarted       EventKind = "rescue_started"
 	RescueStalled       EventKind = "rescue_stalled" // the disk's reserve is reached
+	LanePaused          EventKind = "lane_paused"
+	LaneResumed         EventKind = "lane_resumed"
 	BreakerOpened       EventKind = "breaker_opened"
 	BreakerClosed       EventKind = "breaker_closed"
 	WorkerMisconfigured EventKind = "worker_misconfigured"

@@ -98,18 +98,18 @@ func Start(options Options) (*Group, error) {
 	g.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
 
 	g.parser = &parser{
-		handler: options.Handler,
-		runs:    make([]*run, settings.AllSlots()),
-		probing: make([]bool, len(settings.Worker.TargetNames())),
-		scheduler: schedule.New[*messages.Work](schedule.Settings{
-			Lanes: len(settings.Lanes), Targets: len(settings.Worker.Targets), Slots: settings.Slots,
-			Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(),
-		}),
+		handler:   options.Handler,
+		runs:      make([]*run, settings.AllSlots()),
+		probing:   make([]bool, len(settings.Worker.TargetNames())),
+		scheduler: schedule.New[*messages.Work](schedulingOf(settings)),
 	}
 	g.parser.mailbox.gate, g.parser.mailbox.abandon = g.parser, g.parser.abandon
 	g.parser.remote, _ = options.Handler.(gantry.Remote)
 	g.parser.group = g
 	g.parser.closeSlots(left.SlotsInUse)
+	for _, lane := range left.Paused {
+		g.parser.pauseLane(lane, true)
+	}
 	g.parser.spawn(g, "parser", g.parser.receive)
 
 	g.supervisor = &supervisor{
@@ -129,6 +129,17 @@ func Start(options Options) (*Group, error) {
 	g.supervisor.send(&messages.Tick{})
 	g.parser.send(&messages.Tick{})
 	return g, nil
+}
+
+func schedulingOf(settings config.Config) schedule.Settings {
+	scheduling := schedule.Settings{
+		Lanes: len(settings.Lanes), Targets: len(settings.Worker.Targets), Slots: settings.Slots,
+		Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(), Rate: settings.Rate,
+	}
+	for _, lane := range settings.Lanes {
+		scheduling.Paces = append(scheduling.Paces, schedule.Pace{Rate: lane.Rate, Share: lane.Share, Fair: lane.FairBy != ""})
+	}
+	return scheduling
 }
 
 func (g *Group) emit(event gantry.Event) {

@@ -98,6 +98,9 @@ func (p *parser) receive(message messages.Message) {
 		opened := p.scheduler.Release(message.Slot)
 		p.opened(opened)
 		message.Reply <- len(opened) > 0
+	case *messages.PauseLane:
+		p.pauseLane(message.Lane, message.Paused)
+		message.Done <- struct{}{}
 	case *messages.AtCheckpoint:
 		message.Reply <- p.atCheckpoint(message)
 	case *messages.Preempt:
@@ -177,6 +180,18 @@ func (p *parser) obey(order lifecycle.Order) {
 			p.runs[slot].cancel(gantry.ErrCancelled)
 		}
 	}
+}
+
+func (p *parser) pauseLane(lane int, paused bool) {
+	if paused == p.scheduler.LanePaused(lane) {
+		return
+	}
+	p.scheduler.PauseLane(lane, paused)
+	kind := gantry.LaneResumed
+	if paused {
+		kind = gantry.LanePaused
+	}
+	p.note(gantry.Event{Kind: kind, Lane: p.group.settings.Lanes[lane].Name})
 }
 
 // atCheckpoint returns the reason for the job to step aside, or nil.

@@ -39,6 +39,18 @@ func (g *Group) Release(slot int) (bool, error) {
 	}
 }
 
+// PauseLane returns once no more jobs of a lane start, or once they may again.
+func (g *Group) PauseLane(lane int, paused bool) error {
+	done := make(chan struct{}, 1)
+	g.parser.send(&messages.PauseLane{Lane: lane, Paused: paused, Done: done})
+	select {
+	case <-done:
+		return nil
+	case <-g.parser.stopped:
+		return ErrStopped
+	}
+}
+
 // Inspect lends the machine to read, between two of the supervisor's turns.
 func (g *Group) Inspect(read func(*lifecycle.Machine)) {
 	g.supervisor.inspect(func(*ActorStatus) { read(g.supervisor.machine) })

@@ -35,6 +35,8 @@ type LaneStatus struct {
 	Dead       int    `json:"dead"`
 	Cancelled  int    `json:"cancelled"`
 	Expired    int    `json:"expired"`
+	// Paused is true while none of the lane's jobs start.
+	Paused bool `json:"paused"`
 	// Backlog is true while more messages may be waiting at the broker.
 	Backlog bool `json:"backlog"`
 	// OnlyCopy counts the unfinished jobs that are older than the broker's
@@ -101,6 +103,7 @@ func (g *Group) Snapshot() Snapshot {
 	snapshot.Actors = append(snapshot.Actors, g.parser.inspect(func(status *ActorStatus) {
 		for lane := range snapshot.Lanes {
 			status.Mailbox += g.parser.scheduler.Waiting(lane)
+			snapshot.Lanes[lane].Paused = g.parser.scheduler.LanePaused(lane)
 		}
 		for slot, run := range g.parser.runs {
 			if status := g.parser.slotStatus(slot); slot < g.settings.AllSlots() {

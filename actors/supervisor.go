@@ -148,7 +148,7 @@ func (s *supervisor) offer(jobs []*lifecycle.Job) {
 	offer := &messages.Offer{Jobs: make([]messages.Job, len(jobs)), Gate: gate}
 	for i, job := range jobs {
 		offer.Jobs[i] = messages.Job{
-			Seq: job.Seq, Lane: job.Lane, Record: job.Standing, Suspect: job.Crashes >= suspectCrashes,
+			Seq: job.Seq, Lane: job.Lane, Tenant: job.Tenant, Record: job.Standing, Suspect: job.Crashes >= suspectCrashes,
 			Work: &messages.Work{
 				Message: job.Message, Attempt: job.Failures + 1, Replay: job.Replays, Wary: job.Wary,
 				Resume: messages.Resume{Checkpoint: job.Checkpoint, OutputSize: job.OutputSize},

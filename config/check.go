@@ -32,6 +32,7 @@ func (c Config) check() problems {
 	found.checkKeep(c)
 	found.checkTimezone(c.Timezone)
 	found.checkLanes(c)
+	found.checkPace(c)
 	found.checkWorker(c.Worker, c.Lanes)
 	return found
 }

@@ -30,6 +30,8 @@ type Config struct {
 	// Drain is how long a stop waits for jobs that cannot yield.
 	// Default: Worker.Timeout.
 	Drain time.Duration `yaml:"drain" setting:"nowait"`
+	// Rate limits how often jobs start, in all lanes together.
+	Rate Rate `yaml:"rate"`
 	// Retry is the retry policy of lanes that have none of their own.
 	Retry Retry `yaml:"retry"`
 	// Lanes lists the lanes, most urgent first. Default: urgent and bulk.
@@ -121,6 +123,14 @@ type Lane struct {
 	Filter Filter `yaml:"filter"`
 	// Retry overrides the engine's policy, field by field.
 	Retry Retry `yaml:"retry"`
+	// Rate limits how often the lane's jobs start.
+	Rate Rate `yaml:"rate"`
+	// Share is the least part of the worker's time that the lane gets while it has jobs.
+	Share Share `yaml:"share"`
+	// FairBy is a template that gives a job's tenant. Tenants get the same worker time.
+	FairBy string `yaml:"fair_by" setting:"template"`
+	// Lookahead is how many jobs are held for FairBy to choose among. Default: 1000 with FairBy.
+	Lookahead int `yaml:"lookahead"`
 	// Due is a template that gives a job's earliest start. The properties
 	// gantry-at and gantry-delay come before it. A job without its fields is due
 	// at once.

@@ -49,6 +49,9 @@ func (c Config) withDefaults() Config {
 		lane.Topic = cmp.Or(lane.Topic, lane.Name)
 		lane.Group = cmp.Or(lane.Group, defaultGroup(lane.Name))
 		lane.RescueAfter = cmp.Or(lane.RescueAfter, c.defaultRescueAfter())
+		if lane.FairBy != "" {
+			lane.Lookahead = cmp.Or(lane.Lookahead, defaultLookahead)
+		}
 		lane.Retry = lane.Retry.over(c.Retry)
 	}
 	c.Keep = c.keepWithDefaults()

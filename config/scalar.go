@@ -54,6 +54,10 @@ func setScalar(node *yaml.Node, into reflect.Value, tag string) *fault {
 		}
 	case Size:
 		value, bad = parseSize(text)
+	case Rate:
+		value, bad = parseRate(text)
+	case Share:
+		value, bad = parseShare(text)
 	case float64:
 		value, bad = parseNumber(text)
 	default:

@@ -80,6 +80,9 @@ type Engine struct {
 	ledgerMu sync.RWMutex
 	ledger   *ledger.Ledger
 
+	// pausing keeps the ledger and the parser in step.
+	pausing sync.Mutex
+
 	// transition is held through Start and Stop.
 	transition    sync.Mutex
 	closers       []func() error

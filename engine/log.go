@@ -46,6 +46,8 @@ var logLines = map[gantry.EventKind]logLine{
 	gantry.LeaseTrouble:        {slog.LevelWarn, "broker call failed and will be repeated"},
 	gantry.BrokerAway:          {slog.LevelError, "cannot fetch from the broker"},
 	gantry.BrokerBack:          {slog.LevelInfo, "fetching from the broker again"},
+	gantry.LanePaused:          {slog.LevelWarn, "lane is paused; none of its jobs start until gantry resume"},
+	gantry.LaneResumed:         {slog.LevelInfo, "lane resumed"},
 	gantry.BreakerOpened:       {slog.LevelWarn, "worker is unwell; only probing jobs start"},
 	gantry.BreakerClosed:       {slog.LevelInfo, "worker is well again"},
 	gantry.WorkerMisconfigured: {slog.LevelError, "worker refuses every job; check its URL and keys"},

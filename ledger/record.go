@@ -35,6 +35,8 @@ type Record struct {
 type Detail struct {
 	Due     time.Time `json:"due,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
+	// Tenant is the job's key for fairness.
+	Tenant string `json:"tenant,omitempty"`
 	// Started is true once the job has had a slot.
 	Started  bool `json:"started,omitempty"`
 	Failures int  `json:"failures,omitempty"`

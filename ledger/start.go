@@ -16,6 +16,8 @@ type Start struct {
 	LastSeq uint64
 	// Counts holds each lane's records by state.
 	Counts []map[gantry.State]int
+	// Paused lists the lanes that an operator has paused.
+	Paused []int
 	// Orphans are lanes that the settings lack, and that have unfinished jobs.
 	Orphans []Orphan
 }
@@ -61,6 +63,9 @@ func (l *Ledger) Start() (Start, error) {
 	}
 	if err := json.Unmarshal(watchers, &start.Watchers); err != nil {
 		return start, l.explain(fmt.Errorf("%w: the engine's: %w", errBadRecord, err))
+	}
+	if start.Paused, err = l.paused(); err != nil {
+		return start, err
 	}
 	err = l.eachRow(func(rows *sql.Rows) (bool, error) {
 		var (

@@ -156,6 +156,14 @@ type Release struct {
 	Reply chan<- bool
 }
 
+// PauseLane pauses or resumes a lane. Done has room for the parser's word that it has.
+type PauseLane struct {
+	quiet
+	Lane   int
+	Paused bool
+	Done   chan<- struct{}
+}
+
 // Start is a job leaving the parser's mailbox, with the slot that it got.
 type Start struct {
 	quiet

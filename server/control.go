@@ -19,6 +19,18 @@ type promoteInput struct {
 	Lane string `query:"lane" doc:"The lane to run in. Default: the most urgent."`
 }
 
+type laneInput struct {
+	Lane string `path:"lane" doc:"The lane's name."`
+}
+
+// LanePause is the answer to pausing or resuming a lane.
+type LanePause struct {
+	Lane   string `json:"lane"`
+	Paused bool   `json:"paused"`
+}
+
+type laneOutput struct{ Body LanePause }
+
 type releaseInput struct {
 	Slot int `path:"n" doc:"The slot's number, from 1."`
 }
@@ -45,6 +57,8 @@ func (a *api) addControlRoutes(routes huma.API) {
 				return a.engine.Promote(ctx, id, in.Lane)
 			})
 		})
+	huma.Register(routes, controlOperation("pause", "/v1/lanes/{lane}/pause", "Start no more jobs of a lane"), a.pausing(true, a.engine.Pause))
+	huma.Register(routes, controlOperation("resume", "/v1/lanes/{lane}/resume", "Start a paused lane's jobs again"), a.pausing(false, a.engine.Resume))
 	huma.Register(routes, controlOperation("release", "/v1/slots/{n}/release", "Open a slot that is closed after a lost call"), a.release)
 }
 
@@ -69,6 +83,15 @@ func (a *api) change(ctx context.Context, id, lane string, apply func(context.Co
 		return nil, a.refusal(lane, err)
 	default:
 		return &jobOutput{Body: job}, nil
+	}
+}
+
+func (a *api) pausing(paused bool, apply func(context.Context, string) error) func(context.Context, *laneInput) (*laneOutput, error) {
+	return func(ctx context.Context, in *laneInput) (*laneOutput, error) {
+		if err := apply(ctx, in.Lane); err != nil {
+			return nil, a.refusal(in.Lane, err)
+		}
+		return &laneOutput{Body: LanePause{Lane: in.Lane, Paused: paused}}, nil
 	}
 }
 

@@ -160,3 +160,14 @@ func TestRelease(t *testing.T) {
 	require.Eventually(t, func() bool { return f.call("POST", "/v1/slots/1/release", "").Code == http.StatusOK }, 10*time.Second, 2*time.Millisecond)
 	assert.Equal(t, gantry.StateDone, f.job(t, "GET", path+"?wait=10s").State)
 }
+
+func TestPauseAndResume(t *testing.T) {
+	f := newFixtureFor(t, config.Config{}, obey).start(t)
+	assertProblem(t, f.call("POST", "/v1/lanes/nope/pause", ""), 404, "nope")
+	for range 2 {
+		assert.Contains(t, f.call("POST", "/v1/lanes/bulk/pause", "").Body.String(), `"lane":"bulk","paused":true`)
+	}
+	assert.Contains(t, f.call("GET", "/v1/status", "").Body.String(), `"paused":true`)
+	assert.Contains(t, f.call("POST", "/v1/lanes/bulk/resume", "").Body.String(), `"paused":false`)
+	assert.NotContains(t, f.call("GET", "/v1/status", "").Body.String(), `"paused":true`)
+}

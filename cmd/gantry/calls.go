@@ -94,5 +94,9 @@ func (c *client) release(ctx context.Context, slot int) (server.Released, error)
 	return call[server.Released](ctx, c, request{method: http.MethodPost, path: []string{"slots", strconv.Itoa(slot), "release"}})
 }
 
+func (c *client) changeLane(ctx context.Context, lane, verb string) (server.LanePause, error) {
+	return call[server.LanePause](ctx, c, request{method: http.MethodPost, path: []string{"lanes", lane, verb}})
+}
+
 // inLane names one job of a message that several lanes may have received.
 func inLane(id, lane string) string { return id + "@" + lane }

@@ -39,7 +39,7 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	root.SetVersionTemplate("gantry {{.Version}}\n")
 	root.AddCommand(newInitCommand(), newSchemaCommand(), newCheckCommand(), newTryCommand(),
 		newRunCommand(), newSendCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(),
-		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newReleaseCommand(), newVersionCommand())
+		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newPauseCommand(), newResumeCommand(), newReleaseCommand(), newVersionCommand())
 	root.SetArgs(arguments)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -107,6 +107,9 @@ func warnings(snapshot engine.Snapshot) []string {
 		add("The worker is unwell, so only probing jobs start; the engine's log says why.")
 	}
 	for _, lane := range snapshot.Lanes {
+		if lane.Paused {
+			add("Lane %s is paused; run 'gantry resume %[1]s' to go on.", lane.Name)
+		}
 		if lane.Error != "" {
 			add("Lane %s cannot fetch: %s", lane.Name, lane.Error)
 		}

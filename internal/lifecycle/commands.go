@@ -124,7 +124,7 @@ func (m *Machine) retry(now time.Time, job *Job) error {
 		return fmt.Errorf("%w: the ledger does not have the job's message; submit it again", ErrWrongState)
 	default:
 		m.releaseKey(now, job)
-		job.Detail = ledger.Detail{Replays: job.Replays + 1, BodySize: job.BodySize, History: job.History}
+		job.Detail = ledger.Detail{Replays: job.Replays + 1, Tenant: job.Tenant, BodySize: job.BodySize, History: job.History}
 		job.Ended, job.Error, job.Joined, job.before, job.saving.endPending = time.Time{}, "", "", "", false
 	}
 	m.setState(job, gantry.StateQueued)

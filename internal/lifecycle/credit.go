@@ -70,6 +70,8 @@ func (m *Machine) measure(now time.Time, lane *lane, run *Run) {
 	}
 }
 
+func (l *lane) ahead() int { return max(l.credit.ahead, l.Lookahead) }
+
 // active counts the jobs that hold credit. Excused ones do not, so that a few
 // bad jobs cannot fill a lane.
 func (l *lane) active() int { return l.roles[arriving] + l.roles[offered] }
@@ -83,7 +85,7 @@ func (l *lane) isClogged() bool { return l.leaving() >= 2*maxSettling }
 // hasRoom reports whether a lane may keep one more due job in memory.
 func (m *Machine) hasRoom(l *lane) bool {
 	ready := l.active() + l.roles[excused]
-	return !l.isClogged() && (ready <= m.slots || (ready < m.slots+maxReady && l.bytes < byteBudget))
+	return !l.isClogged() && (ready <= m.slots || (ready < m.slots+max(maxReady, l.Lookahead+broker.MaxBatch) && l.bytes < byteBudget))
 }
 
 // Credit returns how many deliveries a lane may have received in all, and
@@ -93,7 +95,7 @@ func (m *Machine) Credit(laneIndex int) (limit int64, changed bool) {
 	c, size := &l.credit, max(l.credit.bodySize, 1)
 
 	fit := max((byteBudget-l.bytes)/size, m.slots+1-l.active()-l.roles[excused]-l.roles[parking])
-	window := min(m.slots+c.ahead+c.bonus, l.active()+fit)
+	window := min(m.slots+l.ahead()+c.bonus, l.active()+fit)
 	room := window - l.active()
 	switch {
 	case m.Trouble() != nil:

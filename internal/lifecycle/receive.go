@@ -135,7 +135,7 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 }
 
 func (j *Job) takeMessage(arrived arrival) {
-	j.Key, j.BodySize, j.saving.messageStored = arrived.terms.Key, 0, false
+	j.Key, j.Tenant, j.BodySize, j.saving.messageStored = arrived.terms.Key, arrived.terms.Tenant, 0, false
 	if delivery := arrived.delivery; delivery.Damage == nil {
 		// A copy, or one job that stays would keep the bodies of its whole batch.
 		j.Message, j.BodySize = new(delivery.Message), max(len(delivery.Body), 1)

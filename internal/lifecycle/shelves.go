@@ -60,7 +60,7 @@ func (m *Machine) scanTime(lane *lane, kind ledger.Shelf) time.Time {
 	at, room := time.UnixMicro(next.At), false
 	switch kind {
 	case ledger.Backlog:
-		room = m.hasRoom(lane) && lane.active() < m.slots+lane.credit.ahead
+		room = m.hasRoom(lane) && lane.active() < m.slots+lane.ahead()
 	case ledger.Timers:
 		// A delivery needs no slot, so it must not wait behind jobs that find none: those go to the backlog.
 		forDeliveries := lane.counts.Delivering > 0 && !lane.isClogged() && lane.roles[parking] < 2*maxParking

@@ -44,7 +44,9 @@ type Refund struct {
 
 // Finish ends the run in a slot, or in a frozen job's place.
 func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdict[W] {
+	s.pass(now)
 	ended := s.slots[slotIndex]
+	s.charge(&ended)
 	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Outcome, SlotClosed: s.vacate(now, slotIndex, ending)}
 	if ending.Interrupted {
 		verdict.Outcome = gantry.OutcomeYield
@@ -77,6 +79,18 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 		s.Offer(verdict.Job)
 	}
 	return verdict
+}
+
+// charge notes how long a run has had the worker.
+func (s *Scheduler[W]) charge(run *slot[W]) {
+	until := s.now
+	if run.frozen {
+		until = run.frozenAt
+	}
+	took, l := until.Sub(run.since), &s.lanes[run.job.Lane]
+	if s.typical, l.typical = blend(s.typical, took), blend(l.typical, took); run.tenant != nil {
+		run.tenant.finish(run.guess, took)
+	}
 }
 
 func (s *Scheduler[W]) vacate(now time.Time, slotIndex int, ending Ending) (closed bool) {

@@ -31,11 +31,13 @@ func (s *Scheduler[W]) Move(lane int, seq uint64, to int) {
 		s.Offer(job)
 	} else if slotIndex := s.slotOf(seq); slotIndex >= 0 {
 		moved := &s.slots[slotIndex]
-		if !moved.frozen {
-			s.lanes[moved.job.Lane].running--
-			s.lanes[to].running++
+		if moved.frozen {
+			moved.job.Lane = to
+			return
 		}
-		moved.job.Lane = to
+		s.count(moved, -1)
+		moved.job.Lane, moved.onShare = to, false
+		s.count(moved, +1)
 	}
 }
 

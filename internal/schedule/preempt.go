@@ -17,8 +17,8 @@ func (s *Scheduler[W]) Checkpoint(slotIndex int) (yield bool) {
 		running.leaving = running.leaving || s.halted
 		return running.leaving
 	}
-	if !s.halted {
-		if s.settings.Preempt == config.PreemptNever {
+	if !s.halted && !s.lanes[running.job.Lane].paused {
+		if s.settings.Preempt == config.PreemptNever || running.onShare {
 			return false
 		}
 		if s.unserved(running.job.Lane) <= s.stayingBelow(running.job.Lane) {
@@ -56,7 +56,7 @@ func (s *Scheduler[W]) victim(may func(*slot[W]) bool) (slotIndex int, ok bool) 
 		for i := range s.realSlots() {
 			run := &s.slots[i]
 			// The slot of an unwell target would be of no use to an urgent job.
-			fit := run.running && !run.leaving && run.job.Lane == lane && !s.targets[run.target].breaker.open && may(run)
+			fit := run.running && !run.leaving && !run.onShare && run.job.Lane == lane && !s.targets[run.target].breaker.open && may(run)
 			if fit && (!ok || run.start > s.slots[slotIndex].start) {
 				slotIndex, ok = i, true
 			}
@@ -67,10 +67,14 @@ func (s *Scheduler[W]) victim(may func(*slot[W]) bool) (slotIndex int, ok bool) 
 
 // unserved counts the jobs more urgent than lane that no slot is coming to.
 func (s *Scheduler[W]) unserved(lane int) int {
-	waiting := -s.leaving
-	for i := range lane {
-		waiting += s.lanes[i].queue.Len()
+	waiting := 0
+	for i := 0; i < lane && s.rate.admits(s.now); i++ {
+		waiting += s.lanes[i].startable(s.now)
 	}
+	if s.rate.every > 0 {
+		waiting = min(waiting, 1)
+	}
+	waiting -= s.leaving
 	for i := range s.targets {
 		if t := &s.targets[i]; !t.breaker.open {
 			waiting -= len(t.free)
@@ -82,7 +86,7 @@ func (s *Scheduler[W]) unserved(lane int) int {
 // stayingBelow counts the running jobs that should yield before lane's do.
 func (s *Scheduler[W]) stayingBelow(lane int) (count int) {
 	for i := range s.realSlots() {
-		if other := &s.slots[i]; other.running && !other.leaving && other.job.Lane > lane {
+		if other := &s.slots[i]; other.running && !other.leaving && !other.onShare && other.job.Lane > lane {
 			count++
 		}
 	}

@@ -18,6 +18,17 @@ type Settings struct {
 	Targets, Slots int
 	Preempt        config.Preempt
 	Cooldown       time.Duration
+	// Rate limits all starts. Paces has an entry for each lane, or none.
+	Rate  config.Rate
+	Paces []Pace
+}
+
+// Pace is how a lane's jobs are started, beyond their urgency.
+type Pace struct {
+	Rate  config.Rate
+	Share config.Share
+	// Fair takes turns among the jobs' tenants.
+	Fair bool
 }
 
 // Job is a job that is due. W is whatever the caller needs to run it.
@@ -25,7 +36,9 @@ type Job[W any] struct {
 	// Seq identifies the job, and gives its place in its lane: lowest first.
 	Seq uint64
 	// Lane 0 is the most urgent.
-	Lane   int
+	Lane int
+	// Tenant is its key in a lane that is fair.
+	Tenant string
 	Record Record
 	// Suspect jobs may kill the engine. They never run together, so that the
 	// blame falls on the right one.
@@ -84,12 +97,21 @@ type Scheduler[W any] struct {
 	// withTasks lists the queued jobs that have a task.
 	withTasks      []Job[W]
 	halted, paused bool
+	rate           limiter
+	// now is the latest time that it has been told, and typical how long a run takes.
+	now     time.Time
+	typical time.Duration
 }
 
 type lane[W any] struct {
-	queue    *btree.BTreeG[Job[W]]
-	running  int
-	expected bool
+	queue            *btree.BTreeG[Job[W]]
+	running          int
+	expected, paused bool
+	rate             limiter
+	typical          time.Duration
+	account
+	// fair is nil if the oldest job is next.
+	fair *fairness
 }
 
 // target is one worker.
@@ -112,6 +134,13 @@ type slot[W any] struct {
 	alone bool
 	// rejoined is true if the slot was closed for this job's own task.
 	rejoined bool
+	// onShare is true if it went ahead of more urgent jobs, and so is not preempted.
+	onShare bool
+	// since is when it would have started, had it never been frozen.
+	since, frozenAt time.Time
+	// tenant has been charged guess.
+	tenant *tenant
+	guess  time.Duration
 	closure
 }
 
@@ -120,6 +149,13 @@ func New[W any](settings Settings) *Scheduler[W] {
 	s := &Scheduler[W]{settings: settings, lanes: make([]lane[W], settings.Lanes), targets: make([]target, max(settings.Targets, 1))}
 	for i := range s.lanes {
 		s.lanes[i].queue = btree.NewG(8, func(a, b Job[W]) bool { return a.Seq < b.Seq })
+	}
+	s.rate.every = settings.Rate.Interval()
+	for i, pace := range settings.Paces {
+		l := &s.lanes[i]
+		if l.rate.every, l.share = pace.Rate.Interval(), float64(pace.Share); pace.Fair {
+			l.fair = newFairness()
+		}
 	}
 	s.slots = make([]slot[W], s.realSlots())
 	for i := s.realSlots() - 1; i >= 0; i-- {
@@ -160,6 +196,9 @@ func (s *Scheduler[W]) count(run *slot[W], change int) {
 	s.running += change
 	s.lanes[run.job.Lane].running += change
 	s.targets[run.target].running += change
+	if run.onShare {
+		s.lanes[run.job.Lane].onShare += change
+	}
 	if run.leaving {
 		s.leaving += change
 	}
@@ -171,6 +210,9 @@ func (s *Scheduler[W]) Offer(job Job[W]) {
 	if _, repeated := s.lanes[job.Lane].queue.ReplaceOrInsert(job); job.Task.Exists && !repeated {
 		s.withTasks = append(s.withTasks, job)
 	}
+	if fair := s.lanes[job.Lane].fair; fair != nil {
+		fair.add(job.Tenant, job.Seq)
+	}
 	for i := range s.targets {
 		if job.Record.lastTryAt(i) == 0 {
 			s.targets[i].breaker.welcome(job.Seq, job.Lane)
@@ -181,6 +223,9 @@ func (s *Scheduler[W]) Offer(job Job[W]) {
 func (s *Scheduler[W]) dequeue(lane int, seq uint64) (job Job[W], queued bool) {
 	if job, queued = s.lanes[lane].queue.Delete(Job[W]{Seq: seq}); job.Task.Exists {
 		s.withTasks = slices.DeleteFunc(s.withTasks, func(other Job[W]) bool { return other.Seq == seq })
+	}
+	if fair := s.lanes[lane].fair; queued && fair != nil {
+		fair.remove(job.Tenant, seq)
 	}
 	return job, queued
 }
@@ -208,6 +253,15 @@ func (s *Scheduler[W]) Wake(now time.Time) (wake time.Time) {
 	for i := range s.targets {
 		if b := &s.targets[i].breaker; b.open && b.probeAt.After(now) {
 			consider(b.probeAt)
+		}
+	}
+	for i := range s.lanes {
+		if l := &s.lanes[i]; l.queue.Len() > 0 && !l.paused {
+			if !l.rate.admits(now) {
+				consider(l.rate.next)
+			} else if !s.rate.admits(now) {
+				consider(s.rate.next)
+			}
 		}
 	}
 	for i := 0; s.closed > 0 && i < len(s.slots); i++ {

@@ -4,19 +4,23 @@ import "time"
 
 // Start gives a slot to the job that should have it, if there are both.
 func (s *Scheduler[W]) Start(now time.Time) (job Job[W], slotIndex int, ok bool) {
-	if s.halted || s.paused {
+	if s.pass(now); s.halted || s.paused {
 		return job, 0, false
 	}
 	if job, slotIndex, ok = s.rejoin(); ok {
-		s.occupy(job, slotIndex)
+		s.occupy(job, slotIndex, false)
 		s.slots[slotIndex].rejoined = true
 		return job, slotIndex, true
 	}
 	at := s.roomiest(now)
-	if at < 0 {
+	if at < 0 || !s.rate.admits(now) {
 		return job, 0, false
 	}
-	if job, ok = s.choose(at); ok && job.Suspect && s.suspects > 0 {
+	owed := -1
+	if !s.targets[at].breaker.open {
+		owed = s.owedLane()
+	}
+	if job, ok = s.choose(at, owed); ok && job.Suspect && s.suspects > 0 {
 		job, ok = s.firstUnsuspected(job.Lane)
 	}
 	if !ok {
@@ -24,20 +28,27 @@ func (s *Scheduler[W]) Start(now time.Time) (job Job[W], slotIndex int, ok bool)
 	}
 	t := &s.targets[s.fittest(&job, at)]
 	slotIndex = t.takeFree()
-	s.occupy(job, slotIndex)
+	s.occupy(job, slotIndex, job.Lane == owed)
+	s.rate.take(now)
+	s.lanes[job.Lane].rate.take(now)
 	t.breaker.started(s.starts)
 	return job, slotIndex, true
 }
 
-func (s *Scheduler[W]) occupy(job Job[W], slotIndex int) {
+func (s *Scheduler[W]) occupy(job Job[W], slotIndex int, onShare bool) {
 	if job.Suspect {
 		s.suspects++
+	}
+	at := s.TargetOf(slotIndex)
+	run := slot[W]{job: job, target: at, running: true, alone: s.targets[at].running == 0, onShare: onShare, since: s.now}
+	if l := &s.lanes[job.Lane]; l.fair != nil {
+		run.tenant, run.guess = l.fair.start(job.Tenant, l.typical)
 	}
 	s.dequeue(job.Lane, job.Seq)
 	s.disown(job.Seq)
 	s.starts++
-	at := s.TargetOf(slotIndex)
-	s.slots[slotIndex] = slot[W]{job: job, target: at, running: true, start: s.starts, alone: s.targets[at].running == 0}
+	run.start = s.starts
+	s.slots[slotIndex] = run
 	s.targets[at].lastStart = s.starts
 	s.count(&s.slots[slotIndex], +1)
 }
@@ -77,22 +88,28 @@ func (s *Scheduler[W]) fittest(job *Job[W], best int) int {
 	return best
 }
 
-func (s *Scheduler[W]) choose(target int) (Job[W], bool) {
+func (s *Scheduler[W]) choose(target, owed int) (Job[W], bool) {
+	if owed >= 0 {
+		return s.lanes[owed].head()
+	}
 	b := &s.targets[target].breaker
 	if b.wantsAnother {
-		if job, ok := leastTried(s.lanes, target); ok {
+		if job, ok := s.leastTried(s.lanes, target); ok {
 			return job, true
 		}
 	}
 	for i := range s.lanes {
-		if head, ok := s.lanes[i].queue.Min(); ok {
+		if !s.lanes[i].open(s.now) {
+			continue
+		}
+		if head, ok := s.lanes[i].head(); ok {
 			if b.strikesOf(head.Seq) >= 2 {
 				// Find out whether the worker is at fault before this job runs out of attempts.
 				// After a lost call, the slot was closed while other lanes would have had their turn.
 				if head.Record.lost {
-					return leastTried(s.lanes[i:], target)
+					return s.leastTried(s.lanes[i:], target)
 				}
-				return leastTried(s.lanes[i:i+1], target)
+				return s.leastTried(s.lanes[i:i+1], target)
 			}
 			return head, true
 		}
@@ -113,8 +130,11 @@ func (s *Scheduler[W]) firstUnsuspected(lane int) (first Job[W], found bool) {
 
 // leastTried returns the most urgent job that has never failed, or else the
 // one whose last failure is the oldest.
-func leastTried[W any](lanes []lane[W], target int) (best Job[W], found bool) {
+func (s *Scheduler[W]) leastTried(lanes []lane[W], target int) (best Job[W], found bool) {
 	for i := range lanes {
+		if !lanes[i].open(s.now) {
+			continue
+		}
 		lanes[i].queue.Ascend(func(job Job[W]) bool {
 			if !found || job.Record.lastTryAt(target) < best.Record.lastTryAt(target) {
 				best, found = job, true

@@ -19,6 +19,8 @@ type Terms struct {
 	Due     time.Time
 	Expires time.Time
 	Key     string
+	// Tenant is what the lane's fair_by gives.
+	Tenant string
 	// Err says why the terms cannot be read, which dead-letters the job.
 	Err error
 }
@@ -27,8 +29,8 @@ type Terms struct {
 type Reader struct {
 	lane string
 	// Each of these is nil unless the settings have it.
-	zone          *time.Location
-	due, uniqueBy *template.Template
+	zone                  *time.Location
+	due, uniqueBy, fairBy *template.Template
 }
 
 // NewReader returns the reader of a lane. The timezone may be empty.
@@ -38,23 +40,26 @@ func NewReader(lane config.Lane, timezone string) (*Reader, error) {
 	if r.zone, err = Zone(timezone); err != nil {
 		return nil, err
 	}
-	if lane.Due != "" {
-		if r.due, err = template.Parse(lane.Due); err != nil {
-			return nil, fmt.Errorf("lane %s: due: %w", lane.Name, err)
+	for _, setting := range []struct {
+		key, source string
+		parsed      **template.Template
+	}{{"due", lane.Due, &r.due}, {"unique_by", lane.UniqueBy, &r.uniqueBy}, {"fair_by", lane.FairBy, &r.fairBy}} {
+		if setting.source == "" {
+			continue
 		}
-	}
-	if lane.UniqueBy != "" {
-		if r.uniqueBy, err = template.Parse(lane.UniqueBy); err != nil {
-			return nil, fmt.Errorf("lane %s: unique_by: %w", lane.Name, err)
+		if *setting.parsed, err = template.Parse(setting.source); err != nil {
+			return nil, fmt.Errorf("lane %s: %s: %w", lane.Name, setting.key, err)
 		}
 	}
 	return r, nil
 }
 
+func (r *Reader) hasTemplates() bool { return r.due != nil || r.uniqueBy != nil || r.fairBy != nil }
+
 // Read returns the terms of a delivery that is not damaged. If Err is set, no
 // other field is.
 func (r *Reader) Read(d *broker.Delivery) Terms {
-	if r.due == nil && r.uniqueBy == nil && !steers(d.Properties) {
+	if !r.hasTemplates() && !steers(d.Properties) {
 		return Terms{}
 	}
 	terms, err := r.read(d)
@@ -70,7 +75,7 @@ func (r *Reader) read(d *broker.Delivery) (Terms, error) {
 		return Terms{}, err
 	}
 	var scope *template.Scope
-	if r.due != nil || r.uniqueBy != nil {
+	if r.hasTemplates() {
 		// Terms must be the same on every delivery, so the attempt is always the first.
 		scope = template.NewScope(&gantry.Job{
 			ID: d.ID, Lane: r.lane, Topic: d.Topic, Attempt: 1, Born: d.Born,
@@ -78,7 +83,7 @@ func (r *Reader) read(d *broker.Delivery) (Terms, error) {
 		})
 	}
 
-	var terms Terms
+	terms := Terms{Tenant: r.tenant(scope)}
 	if asked.at != "" || asked.delay != "" {
 		terms.Due, err = r.dueOfProperties(asked, d)
 	} else if r.due != nil {
@@ -156,6 +161,16 @@ func (r *Reader) keyOfTemplate(scope *template.Scope) (string, error) {
 	default:
 		return checkedKey(source, filling.Text)
 	}
+}
+
+// tenant puts the jobs that name none together, since being unfair is no reason to lose a job.
+func (r *Reader) tenant(scope *template.Scope) string {
+	if r.fairBy == nil {
+		return ""
+	}
+	filling, _ := r.fairBy.Fill(scope)
+	tenant, _ := checkedKey("", filling.Text)
+	return tenant
 }
 
 // optionalTime takes Unix time 0 for none, since a Java long that was never set holds it.
