@@ -47,12 +47,18 @@ func formatOne() *Commit {
 	}
 }
 
-func TestOpensTheFirstFormat(t *testing.T) {
-	kept, err := os.ReadFile("testdata/format-1.db")
+// openKept opens a copy of a file in testdata.
+func openKept(t *testing.T, name string) *Ledger {
+	t.Helper()
+	kept, err := os.ReadFile("testdata/" + name)
 	require.NoError(t, err)
 	path := tempPath(t)
 	require.NoError(t, os.WriteFile(path, kept, 0o600))
-	l, want := openAt(t, path, chat, bulk), formatOne()
+	return openAt(t, path, chat, bulk)
+}
+
+func TestOpensTheFirstFormat(t *testing.T) {
+	l, want := openKept(t, "format-1.db"), formatOne()
 
 	start, err := l.Start()
 	require.NoError(t, err)
@@ -80,20 +86,24 @@ func TestOpensTheFirstFormat(t *testing.T) {
 	require.Equal(t, []uint64{1}, seqs(found.Pages[1].Records))
 }
 
-func TestTasksAndDeliveriesKeepTheirStoredNames(t *testing.T) {
-	l := openAt(t, tempPath(t), chat)
-	change, engine := job(1, gantry.StateDelivering), Engine{SlotsInUse: 1, Watchers: []uint64{1}}
+// formatTwo is what testdata/format-2.db holds, with its bulk lane paused. Neither may ever change.
+func formatTwo() *Commit {
+	change := job(1, gantry.StateDelivering)
 	change.Detail = Detail{
-		Parts: []int64{4, 9}, Task: Task{Exists: true, Target: "gpu-1", Watched: true},
+		Tenant: "租户", Failures: 3, Overcome: 2, Parts: []int64{4, 9}, Task: Task{Exists: true, Target: "gpu-1", Watched: true},
 		Delivery: Delivery{Ending: gantry.StateDead, Worked: true, Failures: 2, Error: "HTTP 503"},
 	}
-	require.NoError(t, l.Write(t.Context(), &Commit{Changes: []Change{change}, Engine: &engine}))
+	return &Commit{Changes: []Change{change}, Engine: &Engine{SlotsInUse: 1, Watchers: []uint64{1}}}
+}
 
-	var detail string
-	require.NoError(t, l.db.Reader.QueryRow(`SELECT detail FROM jobs`).Scan(&detail))
-	require.JSONEq(t, `{"parts": [4, 9], "task": {"exists": true, "target": "gpu-1", "watched": true},
-		"delivery": {"ending": "dead", "worked": true, "failures": 2, "error": "HTTP 503"}}`, detail)
+func TestOpensTheSecondFormat(t *testing.T) {
+	l, want := openKept(t, "format-2.db"), formatTwo()
 	start, err := l.Start()
 	require.NoError(t, err)
-	require.Equal(t, engine, start.Engine)
+	require.Equal(t, *want.Engine, start.Engine)
+	require.Equal(t, []int{1}, start.Paused)
+	found, err := l.Find(want.Changes[0].ID)
+	require.NoError(t, err)
+	require.Equal(t, gantry.StateDelivering, found[0].State)
+	require.Equal(t, want.Changes[0].Detail, found[0].Detail)
 }

@@ -2,6 +2,8 @@ package worker_test
 
 import (
 	"errors"
+	"io"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/parsertest"
 )
 
@@ -78,6 +81,32 @@ func TestEachSliceHasAllTheAttempts(t *testing.T) {
 		assert.Contains(t, r.await(r.submit("bulk", `{"name": "b", "pages": 6}`), gantry.StateDead).Error, "pages 6-6")
 		assert.Len(t, parser.Calls(), 5*3+4)
 	})
+}
+
+// resumed is a run whose checkpoint is one that an earlier version has stored.
+type resumed struct {
+	gantry.Run
+	checkpoint string
+	result     io.Writer
+}
+
+func (r resumed) LastCheckpoint() []byte   { return []byte(r.checkpoint) }
+func (r resumed) Result() io.Writer        { return r.result }
+func (r resumed) Progress(gantry.Progress) {}
+
+func TestAStoredCheckpointIsStillRead(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Method+" "+r.URL.String()) })
+	handler := newHandler(t, config.Worker{
+		Targets: []string{server.URL}, Slices: &config.Slices{Pages: "9", Size: 5},
+		HTTP: &config.HTTP{
+			Request: config.Request{URL: "{{ target }}/{{ slice.range }}"},
+			Poll:    &config.Poll{Request: config.Request{URL: "{{ target }}/{{ response.call.id }}/{{ slice.range }}"}},
+		},
+	})
+	var result strings.Builder
+	checkpoint := `{"first": 6, "last": 9, "pages": 9, "call": "eyJpZCI6IDd9", "target": "` + server.URL + `"}`
+	assert.NoError(t, handler.Handle(t.Context(), &gantry.Job{Target: server.URL, Run: resumed{checkpoint: checkpoint, result: &result}}))
+	assert.Equal(t, "GET /7/6-9", result.String())
 }
 
 func TestPageCounts(t *testing.T) {
