@@ -43,8 +43,8 @@ test-all: test test-rocketmq test-parsers ## Run test, test-rocketmq and test-pa
 
 # No JVM in a test lives long enough to gain from the optimising compiler, which slows each start.
 test-rocketmq test-parsers: export JAVA_TOOL_OPTIONS := -XX:TieredStopAtLevel=1
-# The tests mostly wait, so two packages run at once, each with a server of its own.
-REAL_TEST := go test -tags rocketmq -count 1 -p 2 -parallel 64 -timeout 20m
+# One package at a time: a server that is starved of CPU lets leases lapse.
+REAL_TEST := go test -tags rocketmq -count 1 -p 1 -parallel 64 -timeout 20m
 
 test-rocketmq: jars ## Test on real RocketMQ (Linux; .ci/run lists what it needs); FLAVOURS and PACKAGES narrow it
 	@go list -deps -test -tags rocketmq ./... >/dev/null
