@@ -34,6 +34,7 @@ func TestAFrozenJobsTimeOutStandsStill(t *testing.T) {
 		<-r.ctx.Done()
 		assert.Equal(t, time.Hour+time.Minute, time.Since(began))
 		assert.ErrorIs(t, context.Cause(&r.ctx), gantry.ErrTimeout)
+		synctest.Wait()
 		assert.Equal(t, signals{"freeze", "thaw"}, process, "a process that starts while the job is frozen is stopped too")
 	})
 }
