@@ -100,7 +100,7 @@ linters:
           allow: [$gostd]
         config:
           list-mode: lax
-          files: ["${config-path}/config/**", "${config-path}/internal/template/**", "${config-path}/internal/sqlite/**", "!$test"]
+          files: ["${config-path}/config/**", "${config-path}/internal/template/**", "${config-path}/internal/sqlite/**", "${config-path}/internal/remoting/**", "!$test"]
           deny: &later-layers
             - pkg: github.com/gantry/gantry/
               desc: imports run leftwards; see the order in .golangci.yaml
@@ -114,6 +114,7 @@ linters:
             - &config github.com/gantry/gantry/config
             - &broker github.com/gantry/gantry/broker
             - github.com/gantry/gantry/internal/sqlite
+            - github.com/gantry/gantry/internal/remoting
         state-machines:
           list-mode: lax
           files:
@@ -152,6 +153,13 @@ linters:
           list-mode: lax
           files: ["${config-path}/server/**", "!$test"]
           deny: [*app, *fx]
+
+        opt-in:
+          list-mode: lax
+          files: ["${config-path}/engine/**", "${config-path}/server/**", "${config-path}/app/**", "!$test"]
+          deny:
+            - pkg: github.com/gantry/gantry/broker/rocketmq/admin$
+              desc: a host links the classic protocol only if it asks; use package position
 
         rocketmq-sdk:
           list-mode: lax

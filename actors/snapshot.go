@@ -19,8 +19,8 @@ type Snapshot struct {
 	Actors []ActorStatus `json:"actors"`
 }
 
-// LaneStatus counts a lane's jobs, in memory and in the ledger; the backlog at
-// the broker is not among them. The ended ones are those that the ledger had at
+// LaneStatus counts a lane's jobs, in memory and in the ledger; those at
+// the broker are in AtBroker. The ended ones are those that the ledger had at
 // the start, and those that have ended since.
 type LaneStatus struct {
 	Name       string `json:"name"`
@@ -39,12 +39,27 @@ type LaneStatus struct {
 	Paused bool `json:"paused"`
 	// Backlog is true while more messages may be waiting at the broker.
 	Backlog bool `json:"backlog"`
+	// AtBroker is nil without name servers, and until they have first been asked.
+	AtBroker *BrokerBacklog `json:"at_broker,omitempty"`
 	// OnlyCopy counts the unfinished jobs that are older than the broker's
 	// retention, or within an hour of it.
 	OnlyCopy int `json:"only_copy"`
 	// Rescuing is true while an old backlog is being copied to the ledger.
 	Rescuing bool `json:"rescuing"`
 	// Error says why the lane cannot fetch.
+	Error string `json:"error,omitempty"`
+}
+
+// BrokerBacklog is what a lane's group has yet to receive. It includes messages
+// that the lane's filter will skip.
+type BrokerBacklog struct {
+	Messages int64 `json:"messages"`
+	// Oldest is when the first of them was stored, and AgeSeconds is its age now.
+	Oldest     time.Time `json:"oldest,omitzero"`
+	AgeSeconds float64   `json:"age_seconds"`
+	// Measured is the time of the figures, or zero if there are none yet.
+	Measured time.Time `json:"measured,omitzero"`
+	// Error says why they could not be refreshed.
 	Error string `json:"error,omitempty"`
 }
 

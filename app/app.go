@@ -19,6 +19,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/broker/rocketmq/admin/position"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/engine"
 	"github.com/gantry/gantry/worker"
@@ -46,6 +47,10 @@ func Broker(b broker.Broker) fx.Option { return Engine("").Broker(b) }
 // Count of package worker/pdfpages.
 func CountPages(count worker.PageCounter) fx.Option { return Engine("").CountPages(count) }
 
+// Admin lets [Module] use broker.nameservers. Give it Open of package
+// broker/rocketmq/admin.
+func Admin(open position.Opener) fx.Option { return Engine("").Admin(open) }
+
 // Engine names one of several engines in an application. Its methods are the
 // package's options for that engine, which is provided under the tag
 // `name:"NAME"`.
@@ -61,7 +66,7 @@ func (e Engine) Module() fx.Option {
 		name, tag = "gantry/"+string(e), fmt.Sprintf("name:%q", string(e))
 	}
 	return fx.Module(name,
-		fx.Provide(fx.Annotate(e.build, fx.ParamTags(e.group(), e.group(), e.group(), e.group(), `optional:"true"`), fx.ResultTags(tag))),
+		fx.Provide(fx.Annotate(e.build, fx.ParamTags(e.group(), e.group(), e.group(), e.group(), e.group(), `optional:"true"`), fx.ResultTags(tag))),
 		fx.Invoke(fx.Annotate(run, fx.ParamTags(tag))),
 	)
 }
@@ -91,6 +96,11 @@ func (e Engine) CountPages(count worker.PageCounter) fx.Option {
 	return e.provide(func() worker.PageCounter { return count })
 }
 
+// Admin is [Admin] for this engine.
+func (e Engine) Admin(open position.Opener) fx.Option {
+	return e.provide(func() position.Opener { return open })
+}
+
 // Parts travel in value groups. Unlike an optional value, a group reports a
 // constructor that lacks an input, and it keeps our types out of the host's graph.
 func (e Engine) group() string { return fmt.Sprintf("group:%q", "gantry/"+string(e)) }
@@ -100,7 +110,8 @@ func (e Engine) provide(constructor any, annotations ...fx.Annotation) fx.Option
 }
 
 func (e Engine) build(
-	settings []config.Config, handlers []gantry.Handler, brokers []broker.Broker, counters []worker.PageCounter, logger *slog.Logger,
+	settings []config.Config, handlers []gantry.Handler, brokers []broker.Broker, counters []worker.PageCounter,
+	admins []position.Opener, logger *slog.Logger,
 ) (*engine.Engine, error) {
 	if len(settings) != 1 {
 		return nil, e.misuse(fmt.Errorf("has %d sets of settings; give it one, with Config or ConfigFile", len(settings)))
@@ -127,6 +138,9 @@ func (e Engine) build(
 	}
 	if len(counters) > 0 {
 		options.CountPages = counters[0]
+	}
+	if len(admins) > 0 {
+		options.Admin = admins[0]
 	}
 	return engine.New(own, options)
 }

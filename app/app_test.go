@@ -16,6 +16,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/app"
+	"github.com/gantry/gantry/broker/rocketmq/admin"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/engine"
 )
@@ -98,4 +99,12 @@ func TestDrainLeavesTimeForTheHostsHooks(t *testing.T) {
 		require.True(t, hostStopped)
 		require.ErrorIs(t, cause, gantry.ErrStopping)
 	})
+}
+
+func TestNameServersNeedTheAdminOption(t *testing.T) {
+	settings := config.Config{Broker: &config.Broker{Endpoints: []string{"proxy.test:1"}, NameServers: []string{"names.test:1"}}}
+	// Building an application opens nothing.
+	parts := fx.Options(quiet, fx.Supply(make(chan string)), app.Module, app.Config(settings), app.Handler(newEcho("a")))
+	require.ErrorContains(t, fx.New(parts).Err(), "app.Admin")
+	require.NoError(t, fx.New(parts, app.Admin(admin.Open)).Err())
 }

@@ -115,11 +115,8 @@ func (p *problems) checkBroker(broker Broker) {
 		p.add("broker.endpoints", "no proxy is named",
 			"list the gRPC addresses of RocketMQ's proxies, as in [127.0.0.1:8081], or remove broker to use the embedded one")
 	}
-	for i, endpoint := range broker.Endpoints {
-		if host, port, ok := splitAddress(endpoint); !ok || host == "" || port == 0 {
-			p.add(itemPath("broker.endpoints", i), "this is not a host and a port", "write one address per item, with no scheme, such as 127.0.0.1:8081")
-		}
-	}
+	p.checkAddresses("broker.endpoints", broker.Endpoints, "127.0.0.1:8081")
+	p.checkAddresses("broker.nameservers", broker.NameServers, "127.0.0.1:9876")
 	p.checkPair("broker.access_key", broker.AccessKey, "broker.secret_key", string(broker.SecretKey))
 	if broker.SecurityToken != "" && broker.AccessKey == "" {
 		p.add("broker.security_token", "this is of no use without keys", "set access_key and secret_key too")
@@ -134,6 +131,14 @@ func (p *problems) checkBroker(broker Broker) {
 	p.checkDuration("broker.retention", broker.Retention)
 	if broker.MaxBody < 0 {
 		p.add("broker.max_body", notPositive.cause, notPositive.fix)
+	}
+}
+
+func (p *problems) checkAddresses(path string, addresses []string, example string) {
+	for i, address := range addresses {
+		if host, port, ok := splitAddress(address); !ok || host == "" || port == 0 {
+			p.add(itemPath(path, i), "this is not a host and a port", "write one address per item, with no scheme, such as "+example)
+		}
 	}
 }
 

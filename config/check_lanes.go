@@ -36,6 +36,7 @@ func (p *problems) checkLanes(c Config) {
 		path := itemPath("lanes", i)
 		p.checkFilter(path+".filter", lane.Filter)
 		p.checkRetry(path+".retry", lane.Retry, c.Retry)
+		p.checkStart(path+".start", lane.Start, c.Broker)
 		p.checkTerms(path, lane, c)
 		switch {
 		case lane.Name == "":

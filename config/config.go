@@ -58,6 +58,9 @@ type Keep struct {
 type Broker struct {
 	// Endpoints lists the gRPC addresses (host:port) of the proxies.
 	Endpoints []string `yaml:"endpoints"`
+	// NameServers lists the name servers (host:port). With them the engine sets
+	// where new groups start and shows backlogs, and gantry setup works.
+	NameServers []string `yaml:"nameservers"`
 	// Namespace is the instance id that hosted RocketMQ services ask for.
 	Namespace string `yaml:"namespace" setting:"blank"`
 	// AccessKey and SecretKey sign every call.
@@ -121,6 +124,9 @@ type Lane struct {
 	// Group is the consumer group. Default: gantry-NAME.
 	Group  string `yaml:"group"`
 	Filter Filter `yaml:"filter"`
+	// Start is where the group begins if it has no offsets: earliest, latest, or a
+	// time such as 2026-03-01T08:00:00Z. It needs Broker.NameServers. Default: earliest.
+	Start Start `yaml:"start"`
 	// Retry overrides the engine's policy, field by field.
 	Retry Retry `yaml:"retry"`
 	// Rate limits how often the lane's jobs start.

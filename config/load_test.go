@@ -35,8 +35,8 @@ func TestDefaults(t *testing.T) {
 			Preempt: config.PreemptYield, Drain: 15 * time.Minute, Retry: retry,
 			Keep: config.Keep{Results: 24 * time.Hour, Done: 96 * time.Hour},
 			Lanes: []config.Lane{
-				{Name: "urgent", Topic: "urgent", Group: "gantry-urgent", Retry: retry, RescueAfter: 12 * time.Hour},
-				{Name: "bulk", Topic: "bulk", Group: "gantry-bulk", Retry: retry, RescueAfter: 12 * time.Hour},
+				{Name: "urgent", Topic: "urgent", Group: "gantry-urgent", Retry: retry, Start: config.Earliest, RescueAfter: 12 * time.Hour},
+				{Name: "bulk", Topic: "bulk", Group: "gantry-bulk", Retry: retry, Start: config.Earliest, RescueAfter: 12 * time.Hour},
 			},
 			Worker: config.Worker{Timeout: 15 * time.Minute},
 		}, parse(t, empty))

@@ -36,6 +36,7 @@ func (c Config) withDefaults() Config {
 
 	if c.Broker = clone(c.Broker); c.Broker != nil {
 		c.Broker.Endpoints = slices.Clone(c.Broker.Endpoints)
+		c.Broker.NameServers = slices.Clone(c.Broker.NameServers)
 		c.Broker.TLS = clone(c.Broker.TLS)
 		c.Broker.Retention = cmp.Or(c.Broker.Retention, 48*time.Hour)
 		c.Broker.MaxBody = cmp.Or(c.Broker.MaxBody, 64<<20)
@@ -48,6 +49,7 @@ func (c Config) withDefaults() Config {
 		lane := &c.Lanes[i]
 		lane.Topic = cmp.Or(lane.Topic, lane.Name)
 		lane.Group = cmp.Or(lane.Group, defaultGroup(lane.Name))
+		lane.Start = lane.Start.withDefault()
 		lane.RescueAfter = cmp.Or(lane.RescueAfter, c.defaultRescueAfter())
 		if lane.FairBy != "" {
 			lane.Lookahead = cmp.Or(lane.Lookahead, defaultLookahead)

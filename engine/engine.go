@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -16,6 +17,7 @@ import (
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/actors"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/broker/rocketmq/admin/position"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/ledger"
@@ -41,6 +43,9 @@ type Options struct {
 	// CountPages lets worker.slices count the pages of PDFs. Give it Count of
 	// package worker/pdfpages, which adds 4 MB to a program.
 	CountPages worker.PageCounter
+	// Admin lets the engine use broker.nameservers. Give it Open of package
+	// broker/rocketmq/admin.
+	Admin position.Opener
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 	// Broker replaces the one that the settings describe. The engine does not
@@ -75,6 +80,10 @@ type Engine struct {
 	awaited        waiters
 	// submitted lets jobs be seen and cancelled before they arrive from the broker.
 	submitted *lru.Cache[string, submitted]
+
+	// positions is nil without name servers. backlogs holds its last word on each lane.
+	positions position.Keeper
+	backlogs  []atomic.Pointer[BrokerBacklog]
 
 	// ledgerMu is read-locked while the ledger is in use.
 	ledgerMu sync.RWMutex
@@ -114,6 +123,11 @@ func New(settings config.Config, options Options) (*Engine, error) {
 		e.logger = slog.Default()
 	}
 	e.logger = e.logger.With("engine", settings.Name)
+
+	e.backlogs = make([]atomic.Pointer[BrokerBacklog], len(settings.Lanes))
+	if err := e.openAdmin(); err != nil {
+		return nil, err
+	}
 
 	parts := worker.Options{Send: e.send, CountPages: options.CountPages, Logger: e.logger}
 	switch {
@@ -180,11 +194,12 @@ type Snapshot struct {
 
 // The parts of a [Snapshot].
 type (
-	Activity    = actors.Snapshot
-	LaneStatus  = actors.LaneStatus
-	SlotStatus  = actors.SlotStatus
-	ActorStatus = actors.ActorStatus
-	Orphan      = ledger.Orphan
+	Activity      = actors.Snapshot
+	LaneStatus    = actors.LaneStatus
+	BrokerBacklog = actors.BrokerBacklog
+	SlotStatus    = actors.SlotStatus
+	ActorStatus   = actors.ActorStatus
+	Orphan        = ledger.Orphan
 )
 
 // Snapshot returns the engine's state. Its lists are empty until the broker
@@ -202,6 +217,9 @@ func (e *Engine) Snapshot() Snapshot {
 		snapshot.Activity = Activity{Lanes: []LaneStatus{}, Slots: []SlotStatus{}, Actors: []ActorStatus{}}
 	} else {
 		snapshot.Activity = group.Snapshot()
+	}
+	for i := range snapshot.Lanes {
+		snapshot.Lanes[i].AtBroker = e.backlogOf(i)
 	}
 	if e.settings.Broker != nil {
 		// A ledger that cannot be read is already the reason for not being ready.

@@ -16,6 +16,7 @@ import (
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/broker/embedded"
+	"github.com/gantry/gantry/broker/rocketmq/admin/position"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/engine"
 )
@@ -82,6 +83,7 @@ type rig struct {
 	t        *testing.T
 	broker   *flakyBroker
 	settings config.Config
+	admin    position.Opener
 
 	mu     sync.Mutex
 	events []gantry.Event
@@ -98,7 +100,7 @@ func withRig(t *testing.T, test func(t *testing.T, r *rig)) {
 }
 
 func (r *rig) start(handler gantry.HandlerFunc) *engine.Engine {
-	e, err := engine.New(r.settings, engine.Options{Handler: handler, Broker: r.broker, Logger: slog.New(slog.NewTextHandler(r.t.Output(), nil))})
+	e, err := engine.New(r.settings, engine.Options{Handler: handler, Broker: r.broker, Admin: r.admin, Logger: slog.New(slog.NewTextHandler(r.t.Output(), nil))})
 	require.NoError(r.t, err)
 	e.Subscribe(func(event gantry.Event) {
 		r.mu.Lock()

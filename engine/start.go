@@ -49,6 +49,7 @@ func (e *Engine) Start(ctx context.Context) error {
 	e.mu.Unlock()
 
 	close(e.opened)
+	e.warnOfUnknownStart()
 
 	var connectCtx context.Context
 	connectCtx, e.endConnecting = context.WithCancel(context.WithoutCancel(ctx))
@@ -103,6 +104,9 @@ func (e *Engine) connect(ctx context.Context, answered chan<- error) {
 			if first {
 				answered <- err
 			}
+			for lane := 0; e.positions != nil && lane < len(e.backlogs); lane++ {
+				e.connector.Go(func() { e.watchBacklog(ctx, lane) })
+			}
 			return
 		}
 		e.mu.Lock()
@@ -135,7 +139,11 @@ func (e *Engine) connect(ctx context.Context, answered chan<- error) {
 func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscription) error {
 	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
 	defer cancel()
+	nameServerUp := e.pingNameServers(ctx)
 	consumers, err := e.broker.Subscribe(ctx, subscriptions)
+	if err == nil {
+		err = e.placeGroups(ctx, nameServerUp.Load())
+	}
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func contextError(ctx context.Context) error {
 func (b *Broker) describeMistake(kind fault, about subject, said string) string {
 	switch kind {
 	case topicUnknown, topicMissing:
-		return fmt.Sprintf("topic %q does not exist; create it with `mqadmin updateTopic -n NAMESERVER -c CLUSTER -t %[1]s "+
+		return fmt.Sprintf("topic %q does not exist; create it with `gantry setup` or `mqadmin updateTopic -n NAMESERVER -c CLUSTER -t %[1]s "+
 			"-a +message.type=NORMAL`, and allow the proxy 20 s to see it", about.topic)
 	case topicUntyped:
 		return fmt.Sprintf("topic %q does not exist, or has no message type; run `mqadmin updateTopic -n NAMESERVER -c CLUSTER -t %[1]s "+
@@ -82,7 +82,7 @@ func (b *Broker) describeMistake(kind fault, about subject, said string) string 
 	case typeMismatch:
 		return fmt.Sprintf("%s takes no plain messages (%s); use a NORMAL topic, or for a FIFO one give the message a group", about, said)
 	case groupUnknown, groupMissing:
-		return fmt.Sprintf("group %q does not exist; create it with `mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s`", about.group)
+		return fmt.Sprintf("group %q does not exist; create it with `gantry setup` or `mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s`", about.group)
 	case keyRejected:
 		if b.signer.accessKey == "" {
 			return fmt.Sprintf("the proxy wants an access key (%s); set broker.access_key and broker.secret_key", said)

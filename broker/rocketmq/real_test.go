@@ -34,6 +34,8 @@ func TestRealServer(t *testing.T) {
 		"RenewedBehindFilter":    renewedBehindFilter,
 		"OneGroupOnTwoTopics":    oneGroupOnTwoTopics,
 		"LargeAck":               largeAck,
+		"GroupStarts":            groupStarts,
+		"SetUp":                  setUp,
 		"BadInput":               badInput,
 	})
 	t.Run("Restarts", func(t *testing.T) { restarts(t, server) })

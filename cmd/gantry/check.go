@@ -25,7 +25,9 @@ func newCheckCommand() *cobra.Command {
 		Short: "Test the settings and all that they name",
 		Long: `Validate the settings, then test the broker, its topics and groups, the data folder,
 the worker, the input and the destination of deliveries. It consumes no message, runs
-no job and delivers nothing, so it is safe beside a running engine.
+no job and delivers nothing, so it is safe beside a running engine. With
+broker.nameservers it also says where each group will start, its backlog, and who else
+consumes in it.
 
 The status is 2 for wrong settings or a broker's refusal, 1 for any other failure, and
 0 if there are only warnings.`,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,7 @@ func (c *checkup) testBroker(ctx context.Context) {
 		return
 	}
 	defer func() { _ = client.Close() }() // It holds no lease.
+	c.testPositions(ctx)
 	c.testGroups(ctx, client)
 }
 
@@ -52,9 +54,6 @@ func (c *checkup) testGroups(ctx context.Context, client broker.Broker) {
 			return
 		}
 	}
-	c.add(levelNote, "groups", "where each starts, and who else consumes in it, cannot be verified: that needs the name servers, which are not supported yet")
-	c.add(levelNote, "groups", "a new group may skip its topic's backlog; to start at the oldest message, "+
-		"run 'mqadmin resetOffsetByTime -n NAMESERVER -g GROUP -t TOPIC -s 0' before its first use (docs/rocketmq.md)")
 }
 
 func (c *checkup) testLanes(ctx context.Context, client broker.Broker, lanes []config.Lane) error {
@@ -79,11 +78,11 @@ func (c *checkup) testLanes(ctx context.Context, client broker.Broker, lanes []c
 	return err
 }
 
-// noteTopic is all that can be said of a topic that the engine only sends to.
+// noteTopic speaks of a topic that the engine only sends to, unless testPositions has looked it up.
 func (c *checkup) noteTopic(subject, topic string) {
 	if c.settings.Broker == nil {
 		c.add(levelOK, subject, "the embedded broker takes messages for topic %s", topic)
-	} else {
+	} else if len(c.settings.Broker.NameServers) == 0 || !slices.Contains(fixedDestinations(c.settings.Worker), topic) {
 		c.add(levelNote, subject, "topic %s cannot be verified without sending to it; 'gantry try' can", topic)
 	}
 }

@@ -128,7 +128,9 @@ func (b groupLimits) Subscribe(_ context.Context, subscriptions []broker.Subscri
 func TestCheckGoesOnPastARefusedGroup(t *testing.T) {
 	var c checkup
 	c.settings.Lanes = []config.Lane{{Name: "a", Group: "gone"}, {Name: "b", Group: "low"}, {Name: "c", Group: "usual"}, {Name: "d", Group: "usual"}}
+	c.settings.Broker = &config.Broker{}
 	c.testGroups(t.Context(), groupLimits{limits: map[string]int{"low": 2, "usual": usualDeliveries}})
+	c.testPositions(t.Context())
 	var printed strings.Builder
 	require.NoError(t, c.print(&printed))
 	assert.Regexp(t, `^failed .*no group gone\nok +lane b.*\nwarning +lane b.*limit of 2.*\nok +lane c.*\nok +lane d.*\nnote .*cannot be verified.*\n.*resetOffsetByTime`, printed.String())

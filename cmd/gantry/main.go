@@ -37,7 +37,7 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		PersistentPreRun: func(*cobra.Command, []string) { running = true },
 	}
 	root.SetVersionTemplate("gantry {{.Version}}\n")
-	root.AddCommand(newInitCommand(), newSchemaCommand(), newCheckCommand(), newTryCommand(),
+	root.AddCommand(newInitCommand(), newSchemaCommand(), newSetupCommand(), newCheckCommand(), newTryCommand(),
 		newRunCommand(), newSendCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(),
 		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newPauseCommand(), newResumeCommand(), newReleaseCommand(), newVersionCommand())
 	root.SetArgs(arguments)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gantry/gantry/broker/rocketmq/admin"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/engine"
 	"github.com/gantry/gantry/worker/pdfpages"
@@ -56,7 +57,7 @@ func (f *runFlags) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	e, err := engine.New(settings, engine.Options{Logger: logger, CountPages: pdfpages.Count})
+	e, err := engine.New(settings, engine.Options{Logger: logger, CountPages: pdfpages.Count, Admin: admin.Open})
 	if err != nil {
 		return inFile(err, f.file)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -58,16 +59,34 @@ func printStatus(output io.Writer, snapshot engine.Snapshot) error {
 	for _, warning := range warnings(snapshot) {
 		sheet.row("! " + warning)
 	}
-	if len(snapshot.Lanes) > 0 {
-		sheet.gap()
-		sheet.row("LANE", "TOPIC", "DELAYED", "QUEUED", "RUNNING", "RETRYING", "DELIVERING", "DONE", "DEAD", "CANCELLED", "EXPIRED")
-	}
-	for _, lane := range snapshot.Lanes {
-		sheet.row(lane.Name, lane.Topic, lane.Delayed, lane.Queued, lane.Running, lane.Retrying, lane.Delivering,
-			lane.Done, lane.Dead, lane.Cancelled, lane.Expired)
-	}
+	addLanes(sheet, snapshot.Lanes)
 	addSlots(sheet, snapshot.Slots, snapshot.Frozen)
 	return sheet.flush()
+}
+
+func addLanes(sheet table, lanes []engine.LaneStatus) {
+	if len(lanes) == 0 {
+		return
+	}
+	sheet.gap()
+	measured := slices.ContainsFunc(lanes, func(lane engine.LaneStatus) bool { return lane.AtBroker != nil })
+	row := func(cells ...any) {
+		if !measured {
+			cells = cells[:len(cells)-2]
+		}
+		sheet.row(cells...)
+	}
+	row("LANE", "TOPIC", "DELAYED", "QUEUED", "RUNNING", "RETRYING", "DELIVERING", "DONE", "DEAD", "CANCELLED", "EXPIRED", "BACKLOG", "OLDEST")
+	for _, lane := range lanes {
+		var messages, oldest string
+		if at := lane.AtBroker; at != nil && !at.Measured.IsZero() {
+			if messages = fmt.Sprint(at.Messages); !at.Oldest.IsZero() {
+				oldest = age(time.Duration(at.AgeSeconds * float64(time.Second)))
+			}
+		}
+		row(lane.Name, lane.Topic, lane.Delayed, lane.Queued, lane.Running, lane.Retrying, lane.Delivering,
+			lane.Done, lane.Dead, lane.Cancelled, lane.Expired, messages, oldest)
+	}
 }
 
 func addSlots(sheet table, slots, frozen []engine.SlotStatus) {
@@ -113,7 +132,10 @@ func warnings(snapshot engine.Snapshot) []string {
 		if lane.Error != "" {
 			add("Lane %s cannot fetch: %s", lane.Name, lane.Error)
 		}
-		if lane.Backlog && lane.Queued > 0 {
+		if lane.AtBroker != nil && lane.AtBroker.Error != "" {
+			add("Lane %s has no fresh figure for its backlog at the broker: %s", lane.Name, lane.AtBroker.Error)
+		}
+		if lane.AtBroker == nil && lane.Backlog && lane.Queued > 0 {
 			add("Lane %s may have more messages at the broker, which are not counted here.", lane.Name)
 		}
 		if lane.Rescuing {

@@ -62,6 +62,9 @@ func shortened(text string, limit int) string {
 	return text
 }
 
+// age writes a duration to the second.
+func age(waited time.Duration) string { return max(waited, 0).Round(time.Second).String() }
+
 // counted writes "1 job" or "2 jobs".
 func counted(jobs int) string {
 	if jobs == 1 {
