@@ -74,11 +74,15 @@ func (p *process) wakeAt(at time.Time) {
 		return
 	}
 	p.alarm = at
-	if p.timer == nil {
-		p.timer = time.AfterFunc(time.Until(at), func() { p.send(&messages.Tick{}) })
-		return
+	switch wait := time.Until(at); {
+	case wait <= 0:
+		// Timers that are due at once can crash the race detector on a fake clock, as in gantrytest.
+		p.send(&messages.Tick{})
+	case p.timer == nil:
+		p.timer = time.AfterFunc(wait, func() { p.send(&messages.Tick{}) })
+	default:
+		p.timer.Reset(wait)
 	}
-	p.timer.Reset(time.Until(at))
 }
 
 // giveUp fails the engine: its state cannot be trusted once a message is lost.

@@ -92,7 +92,7 @@ func within(limit time.Duration, done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true
-	case <-time.After(limit):
+	case <-time.After(max(limit, 1)):
 		return false
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker/embedded"
@@ -28,13 +27,38 @@ import (
 // hosts holds the listeners of the fake network, by name.
 var hosts sync.Map
 
-func dialFake(ctx context.Context, host string) net.Conn {
-	listener, up := hosts.Load(host)
+// pipeListener takes connections that block on channels, and so let a fake clock run.
+type pipeListener struct {
+	connections chan net.Conn
+	closed      chan struct{}
+}
+
+func (l pipeListener) Accept() (net.Conn, error) {
+	select {
+	case connection := <-l.connections:
+		return connection, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l pipeListener) Close() error { close(l.closed); return nil }
+
+func (l pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
+
+func dialFake(host string) net.Conn {
+	found, _ := hosts.Load(host)
+	listener, up := found.(pipeListener)
 	if !up {
 		return nil
 	}
-	connection, _ := listener.(*bufconn.Listener).DialContext(ctx)
-	return connection
+	client, server := net.Pipe()
+	select {
+	case listener.connections <- server:
+		return client
+	case <-listener.closed:
+		return nil
+	}
 }
 
 // rig is a whole engine, made from settings, with servers on a network in memory.
@@ -102,7 +126,7 @@ func (r *rig) abort() {
 
 // host serves a name until the test ends, or the function that it returns is called.
 func (r *rig) host(name string, handler http.Handler) (shutDown func()) {
-	listener, server := bufconn.Listen(64<<10), &http.Server{Handler: handler}
+	listener, server := pipeListener{make(chan net.Conn), make(chan struct{})}, &http.Server{Handler: handler}
 	hosts.Store(name, listener)
 	go func() { _ = server.Serve(listener) }()
 	shutDown = sync.OnceFunc(func() {

@@ -66,7 +66,7 @@ func (c *consumer) Receive(ctx context.Context, source string, limit int) (broke
 		}
 		var lapse <-chan time.Time
 		if found.nextLapse.Valid {
-			lapse = time.After(time.Until(time.Unix(0, found.nextLapse.V)))
+			lapse = time.After(max(time.Until(time.Unix(0, found.nextLapse.V)), 1))
 		}
 		select {
 		case <-woken:

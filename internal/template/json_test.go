@@ -45,7 +45,7 @@ func TestALargeAnswerReadsAsASmallOne(t *testing.T) {
 }
 
 func TestLookingIntoALargePartIsAnError(t *testing.T) {
-	list := "[" + strings.Repeat("1,", 1<<20) + "2]"
+	list := "[" + strings.Repeat(`"`+strings.Repeat("x", 1<<10)+`",`, 1<<10) + "2]"
 	whole, err := pick(t, "{{ json.list }}", `{"list": `+list+`}`)
 	require.NoError(t, err)
 	assert.True(t, whole == list) //nolint:testifylint // A difference would print megabytes.

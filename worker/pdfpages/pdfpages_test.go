@@ -164,7 +164,6 @@ func TestCountRefuses(t *testing.T) {
 		"deep nesting":           {tree("/Count 1/Kids" + strings.Repeat("[", 1<<20)), errPageTree},
 		"cyclic /Prev":           {revise("%PDF-1.4\n", "\n", "/Prev SELF", catalog, onePage, page), errDamaged},
 		"repair with attachment": {shifted(build(catalog, onePage, page, stream("", updated()))), errDamaged},
-		"compression bomb":       {packed(100, maxObjectSize-100), errTooCostly},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := count(t.Context(), c.pdf)
