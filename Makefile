@@ -2,7 +2,7 @@ SHELL := /usr/bin/env bash -euo pipefail
 .DEFAULT_GOAL := help
 # Two sets of RocketMQ servers at once would starve each other.
 .NOTPARALLEL:
-.PHONY: help build demo test test-race test-all test-rocketmq test-parsers bench lint jars mineru tools
+.PHONY: help build demo test race-build test-race test-all test-rocketmq test-parsers bench lint jars mineru tools
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
@@ -36,8 +36,14 @@ demo: ## Watch an urgent PDF overtake bulk ones; DIR=folder uses your own files
 test: ## Run the tests that need only Go
 	go test ./...
 
+# SQLite is C translated to Go, and takes most of the time if it is watched too.
+RACE_TEST := go test -race -gcflags='modernc.org/...=-race=false'
+
+race-build:
+	$(RACE_TEST) -run '^$$' ./...
+
 test-race: ## Run them under the race detector, which needs a C compiler
-	go test -race ./...
+	$(RACE_TEST) ./...
 
 test-all: test test-rocketmq test-parsers ## Run test, test-rocketmq and test-parsers
 

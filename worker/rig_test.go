@@ -143,6 +143,7 @@ func (r *rig) parser(name string, work func(parsertest.Call) error) *parsertest.
 	r.host(name, parser)
 	r.t.Cleanup(func() {
 		r.abort()
+		synctest.Wait()
 		parser.Wait()
 		require.LessOrEqual(r.t, parser.Peak(), r.settings.Slots, "%s had too many jobs at once: %v", name, parser.Begun())
 	})

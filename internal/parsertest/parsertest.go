@@ -33,10 +33,9 @@ func (c Call) String() string {
 type Parser struct {
 	work func(Call) error
 	mux  *http.ServeMux
-	busy sync.WaitGroup
 
 	mu            sync.Mutex
-	calls         []Call
+	begun         []*task
 	tasks         map[string]*task
 	running, peak int
 	front         Front
@@ -112,10 +111,17 @@ func (p *Parser) ForgetTasks() {
 }
 
 // Calls returns the work that was begun, in order.
-func (p *Parser) Calls() []Call {
+func (p *Parser) Calls() (calls []Call) {
+	for _, t := range p.all() {
+		calls = append(calls, t.Call)
+	}
+	return calls
+}
+
+func (p *Parser) all() []*task {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.calls)
+	return slices.Clone(p.begun)
 }
 
 // Begun is Calls as text.
@@ -133,8 +139,12 @@ func (p *Parser) Peak() int {
 	return p.peak
 }
 
-// Wait returns once no work is under way.
-func (p *Parser) Wait() { p.busy.Wait() }
+// Wait returns once the work that has begun is over.
+func (p *Parser) Wait() {
+	for _, t := range p.all() {
+		<-t.done
+	}
+}
 
 func (p *Parser) begin(r *http.Request) (id string, t *task) {
 	body, _ := io.ReadAll(r.Body)
@@ -142,17 +152,17 @@ func (p *Parser) begin(r *http.Request) (id string, t *task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Ids of 19 digits, which a float would round.
-	id = strconv.Itoa(1234567890123456789 + len(p.calls))
-	p.calls, p.tasks[id] = append(p.calls, t.Call), t
+	id = strconv.Itoa(1234567890123456789 + len(p.begun))
+	p.begun, p.tasks[id] = append(p.begun, t), t
 	p.running++
 	p.peak = max(p.peak, p.running)
-	p.busy.Go(func() {
+	go func() {
 		t.err = p.work(t.Call)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.running--
 		close(t.done)
-	})
+	}()
 	return id, t
 }
 
