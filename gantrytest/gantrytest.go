@@ -79,6 +79,10 @@ func Run(t *testing.T, settings config.Config, handler gantry.Handler, test func
 	t.Helper()
 	settings.Broker, settings.DataDir = nil, t.TempDir()
 	settings.Worker = config.Worker{Timeout: settings.Worker.Timeout, Targets: settings.Worker.Targets}
+	settings.Lanes = slices.Clone(settings.Lanes)
+	for i := range settings.Lanes {
+		settings.Lanes[i].Start = ""
+	}
 	synctest.Test(t, func(t *testing.T) {
 		memory, err := embedded.OpenMemory()
 		if err != nil {

@@ -52,7 +52,9 @@ func (p *Producer) SendAt(ctx context.Context, message broker.Message, at time.T
 // SendRanked sends the message to a PRIORITY topic. A higher priority goes first.
 func (p *Producer) SendRanked(ctx context.Context, message broker.Message, priority int32) error {
 	outgoing := outgoingOf(message)
-	outgoing.SetPriority(priority)
+	if err := outgoing.SetPriority(priority); err != nil {
+		return err
+	}
 	_, err := p.sdk.Send(ctx, outgoing)
 	return err
 }

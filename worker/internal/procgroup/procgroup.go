@@ -7,6 +7,7 @@ import (
 	"io"
 	"os/exec"
 	"runtime"
+	"slices"
 
 	"github.com/gantry/gantry/internal/steer"
 )
@@ -37,7 +38,7 @@ func Run(ctx context.Context, command Command) error {
 	defer runtime.UnlockOSThread()
 
 	process := exec.Command(command.Program, command.Arguments...) //nolint:gosec,noctx // Running it is the purpose, and ctx kills the whole group.
-	process.Env = append(command.Env, markOf(command.Scratch))
+	process.Env = append(slices.Clip(command.Env), markOf(command.Scratch))
 	streams, err := connect(process, command)
 	if err != nil {
 		return err

@@ -106,5 +106,5 @@ func startTime(pid int) (ticks uint64) {
 func isRunning(pid int) bool {
 	stat := statOf(pid)
 	// A process shows as a zombie as soon as its first thread has ended.
-	return stat != nil && (!strings.Contains("ZX", stat[stateField]) || stat[threadsField] != "1" && stat[threadsField] != "0")
+	return stat != nil && (stat[stateField] != "Z" && stat[stateField] != "X" || stat[threadsField] != "1" && stat[threadsField] != "0")
 }
