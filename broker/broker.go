@@ -5,6 +5,8 @@ package broker
 import (
 	"context"
 	"time"
+
+	"github.com/gantry/gantry/config"
 )
 
 // Limits that every broker keeps to. They are RocketMQ's defaults.
@@ -41,6 +43,8 @@ type Subscription struct {
 	Tag string
 	// SQL is an SQL92 condition on the properties. It excludes Tag.
 	SQL string
+	// Order is a wish, for a broker that has no settings of its own to say it.
+	Order config.Order
 }
 
 // Consumer receives and settles the messages of one subscription.
@@ -54,6 +58,10 @@ type Consumer interface {
 	// MaxAttempts is the number of deliveries after which the broker
 	// dead-letters a message by itself, or 0 if it never does.
 	MaxAttempts() int
+	// Order is the order that the broker keeps, or empty for none. With FIFO, a
+	// Receive gives the messages of a sequence in order from its oldest one that is
+	// not acknowledged, and none while one of that sequence is under a lease.
+	Order() config.Order
 	// Receive leases up to limit messages of one source for MinLease. It waits
 	// for the first, and returns none and no error after some seconds. It may
 	// return messages together with an error.
@@ -80,7 +88,9 @@ type Message struct {
 	Properties map[string]string
 	// Group is the message group on a FIFO topic.
 	Group string
-	Body  []byte
+	// Priority is set on a PRIORITY topic, and only there. It is 0 or more; higher goes first.
+	Priority *int
+	Body     []byte
 	// Born is the producer's time of sending. Stored is the broker's time of
 	// writing this copy; RocketMQ writes a new copy for each redelivery.
 	Born, Stored time.Time
@@ -104,6 +114,9 @@ type Delivery struct {
 	// Revived is true if the broker is known to have copied the message back after
 	// a lapsed lease. RocketMQ 5.5 does not count that in Attempt if it was renewed.
 	Revived bool
+	// Sequence is set by a FIFO consumer, and is the same for messages that must keep their
+	// order: those of one message group, or those of one queue that have none.
+	Sequence string
 	// Damage says why the body is missing: it was corrupt, or too large.
 	Damage error
 }

@@ -34,6 +34,12 @@ func (c Config) check() problems {
 	found.checkLanes(c)
 	found.checkPace(c)
 	found.checkWorker(c.Worker, c.Lanes)
+	if c.Worker.Take != nil {
+		found.checkTake(c)
+	}
+	if c.Worker.Batch != nil {
+		found.checkBatch(c)
+	}
 	return found
 }
 

@@ -37,6 +37,7 @@ func (p *problems) checkLanes(c Config) {
 		p.checkFilter(path+".filter", lane.Filter)
 		p.checkRetry(path+".retry", lane.Retry, c.Retry)
 		p.checkStart(path+".start", lane.Start, c.Broker)
+		p.checkOrder(path, lane)
 		p.checkTerms(path, lane, c)
 		switch {
 		case lane.Name == "":

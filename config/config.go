@@ -127,6 +127,9 @@ type Lane struct {
 	// Start is where the group begins if it has no offsets: earliest, latest, or a
 	// time such as 2026-03-01T08:00:00Z. It needs Broker.NameServers. Default: earliest.
 	Start Start `yaml:"start"`
+	// Order is fifo or priority. RocketMQ's group and topic decide it, so it is needed only
+	// for the embedded broker and for gantry setup.
+	Order Order `yaml:"order"`
 	// Retry overrides the engine's policy, field by field.
 	Retry Retry `yaml:"retry"`
 	// Rate limits how often the lane's jobs start.

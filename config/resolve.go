@@ -49,7 +49,7 @@ func (c Config) withDefaults() Config {
 		lane := &c.Lanes[i]
 		lane.Topic = cmp.Or(lane.Topic, lane.Name)
 		lane.Group = cmp.Or(lane.Group, defaultGroup(lane.Name))
-		lane.Start = lane.Start.withDefault()
+		lane.Start, lane.Order = lane.Start.withDefault(), lower(lane.Order)
 		lane.RescueAfter = cmp.Or(lane.RescueAfter, c.defaultRescueAfter())
 		if lane.FairBy != "" {
 			lane.Lookahead = cmp.Or(lane.Lookahead, defaultLookahead)

@@ -30,6 +30,12 @@ func (w Worker) withDefaults() Worker {
 	if w.Publish = clone(w.Publish); w.Publish != nil {
 		w.Publish.AllowTopics = slices.Clone(w.Publish.AllowTopics)
 	}
+	if w.Take = clone(w.Take); w.Take != nil {
+		w.Take.Duration = cmp.Or(w.Take.Duration, time.Minute)
+	}
+	if w.Batch = clone(w.Batch); w.Batch != nil {
+		w.Batch.Size, w.Batch.Wait = cmp.Or(w.Batch.Size, 32), cmp.Or(w.Batch.Wait, 10*time.Millisecond)
+	}
 	if w.Deliver = clone(w.Deliver); w.Deliver != nil {
 		w.Deliver.setDefaults()
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/gantry/gantry"
 )
 
-// Worker says what does the jobs. Set one of HTTP, Command and Publish, or none
-// when a Go handler does them.
+// Worker says what does the jobs. Set one of HTTP, Command, Publish and Take, or
+// none when a Go handler does them.
 type Worker struct {
 	// Preset names built-in settings for a known parser, which the other keys
 	// here amend. Resolving merges it in, and clears the name.
@@ -31,6 +31,10 @@ type Worker struct {
 	Rules []Rule `yaml:"rules"`
 	// Publish sends each message on to another topic, once it is due.
 	Publish *Publish `yaml:"publish"`
+	// Take has workers come for jobs.
+	Take *Take `yaml:"take"`
+	// Batch puts several jobs into one call.
+	Batch *Batch `yaml:"batch"`
 	// Deliver reports each job's end, with its result.
 	Deliver *Deliver `yaml:"deliver"`
 }
@@ -193,7 +197,7 @@ func (w Worker) Described() bool { return len(w.kinds()) > 0 }
 
 // kinds lists the keys of the workers that are set.
 func (w Worker) kinds() []string {
-	return setKeys(choice{"http", w.HTTP != nil}, choice{"command", len(w.Command) > 0}, choice{"publish", w.Publish != nil})
+	return setKeys(choice{"http", w.HTTP != nil}, choice{"command", len(w.Command) > 0}, choice{"publish", w.Publish != nil}, choice{"take", w.Take != nil})
 }
 
 // Sliced reports whether jobs are cut into page ranges.
@@ -215,6 +219,8 @@ func (w Worker) Delivers(state gantry.State) bool {
 // Cooldown is how long a slot stays closed after an unknown outcome.
 func (w Worker) Cooldown() time.Duration {
 	switch {
+	case w.Take != nil && w.Take.Cooldown > 0:
+		return w.Take.Cooldown
 	case w.HTTP != nil && w.HTTP.Cooldown > 0:
 		return w.HTTP.Cooldown
 	case w.HTTP != nil && w.HTTP.Idle != nil:

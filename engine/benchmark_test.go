@@ -29,8 +29,9 @@ type backlog struct {
 func (b *backlog) Subscribe(context.Context, []broker.Subscription) ([]broker.Consumer, error) {
 	return []broker.Consumer{b}, nil
 }
-func (b *backlog) Sources() []string { return []string{"only"} }
-func (b *backlog) MaxAttempts() int  { return 0 }
+func (b *backlog) Sources() []string   { return []string{"only"} }
+func (b *backlog) MaxAttempts() int    { return 0 }
+func (b *backlog) Order() config.Order { return "" }
 
 func (b *backlog) Receive(ctx context.Context, _ string, limit int) (broker.Batch, error) {
 	end := b.given.Add(int64(limit))

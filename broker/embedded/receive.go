@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/sqlite"
 )
 
@@ -41,6 +42,8 @@ type consumer struct {
 func (*consumer) Sources() []string { return []string{sourceName} }
 
 func (*consumer) MaxAttempts() int { return 0 }
+
+func (*consumer) Order() config.Order { return "" }
 
 func (c *consumer) Receive(ctx context.Context, source string, limit int) (broker.Batch, error) {
 	if source != sourceName {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 )
 
 // consumer reads one topic in one group.
@@ -37,6 +38,8 @@ func (c *consumer) Sources() []string {
 func (c *consumer) MaxAttempts() int {
 	return c.shared.session.Load().state.Load().link.maxAttempts
 }
+
+func (*consumer) Order() config.Order { return "" }
 
 // Renew is never retried here: if a lost call took effect, a second one with
 // the same handle would fork the message into two deliveries.
