@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 	"unicode"
@@ -51,12 +52,20 @@ func NewID() string {
 // message. The error is [ErrInvalidMessage], and for an oversized body
 // [ErrTooLarge] too.
 func (m Message) Validate() error {
-	for _, check := range []func() error{m.checkTopic, m.checkBody, m.checkLabels, m.checkProperties} {
+	for _, check := range []func() error{m.checkTopic, m.checkBody, m.checkLabels, m.checkPriority, m.checkProperties} {
 		if err := check(); err != nil {
 			return fmt.Errorf("%w: %w", ErrInvalidMessage, err)
 		}
 	}
 	return nil
+}
+
+// SequenceIn returns the message's [Delivery.Sequence], given a name for the queue that holds it.
+func (m Message) SequenceIn(queue string) string {
+	if m.Group != "" {
+		return "group:" + m.Group
+	}
+	return "queue:" + queue
 }
 
 // ValidateTopic reports why RocketMQ would refuse the name for a topic.
@@ -132,6 +141,17 @@ func (m Message) checkLabels() error {
 		if strings.Contains(key, " ") {
 			return fmt.Errorf("key %.64q holds a space, at which RocketMQ would split it; remove or encode the space", key)
 		}
+	}
+	return nil
+}
+
+func (m Message) checkPriority() error {
+	switch {
+	case m.Priority == nil:
+	case *m.Priority < 0 || *m.Priority > math.MaxInt32:
+		return fmt.Errorf("the priority is %d; give one from 0 to %d, where higher goes first", *m.Priority, math.MaxInt32)
+	case m.Group != "":
+		return errors.New("it has both a priority and a message group, and no topic keeps both orders; leave one out")
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 )
 
 // sendAll sends b.N messages of 1 KiB.
@@ -66,7 +67,7 @@ func BenchmarkSendToAck(b *testing.B) {
 func (f *fixture) fill(count int) {
 	f.exec(`
 		WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-		INSERT INTO messages SELECT NULL, ?, i, '', '', '', '', 0, 0, ?, x'00' FROM n`,
+		INSERT INTO messages SELECT NULL, ?, i, '', '', '', '', 0, 0, ?, x'00', NULL FROM n`,
 		count, topic, crc32.ChecksumIEEE([]byte{0}))
 }
 
@@ -82,10 +83,28 @@ func BenchmarkCrowd(b *testing.B) {
 			consumer := f.subscribe("group", "")
 			f.exec(`PRAGMA synchronous = OFF`) // The disk's time would hide the queries'.
 			f.fill(crowd.size)
-			f.exec(`INSERT INTO deliveries SELECT seq, subscriptions.id, 0, 0, ? FROM messages, subscriptions`, crowd.leaseEnds)
+			f.exec(`INSERT INTO deliveries (seq, subscription, lease_ends) SELECT seq, subscriptions.id, ? FROM messages, subscriptions`, crowd.leaseEnds)
 			for b.Loop() {
 				f.send("a")
 				assert.Nil(b, consumer.Ack(b.Context(), []broker.Receipt{f.receive(consumer, 1)[0].Receipt}))
+			}
+		})
+	}
+}
+
+func BenchmarkBesideBlockedMessages(b *testing.B) {
+	for _, blocked := range []int{1, 1e6} {
+		b.Run(fmt.Sprint("blocked=", blocked), func(b *testing.B) {
+			f := newFixture(b)
+			f.exec(`PRAGMA synchronous = OFF`)
+			f.fill(blocked + 1)
+			consumer := f.subscribeIn(config.OrderFIFO, "")
+			_, err := consumer.Renew(b.Context(), f.receive(consumer, 1)[0].Receipt, broker.MaxLease)
+			assert.NoError(b, err)
+			for b.Loop() {
+				f.sendIn("group", "a", "b")
+				f.finish(consumer)
+				f.finish(consumer)
 			}
 		})
 	}

@@ -11,8 +11,8 @@ type keptMessage struct {
 func (k *keptMessage) fields() []any { return []any{&k.seq, &k.tag, &k.keys, &k.properties} }
 
 // catchUp offers a group the kept messages that it has not been offered, because
-// it is new, was absent for too long, or had another filter. It is the only
-// work that grows with the backlog, and an ordinary restart does not need it.
+// it is new, was absent for too long, or had another filter. Only this
+// and arrange grow with the backlog, and an ordinary restart needs neither.
 func (b *Broker) catchUp(tx *sqlite.Tx, s subscription, text filterText) error {
 	selected, err := b.filter(s.filter)
 	if err != nil {
@@ -39,7 +39,7 @@ func (b *Broker) catchUp(tx *sqlite.Tx, s subscription, text filterText) error {
 			offered := !missed && selected(header)
 			switch wanted := selects(header); {
 			case wanted && !offered:
-				err = offer(tx, kept.seq, s.id)
+				err = offerUnarranged(tx, kept.seq, s.id)
 			case offered && !wanted:
 				// The message itself stays, for a group that selects it.
 				_, err = tx.Exec(`DELETE FROM deliveries WHERE seq = ? AND subscription = ? AND attempt = 0`, kept.seq, s.id)

@@ -3,8 +3,18 @@
 // Topics and groups appear on first use. Every send, lease and acknowledgement
 // is on disk before its call returns, and receipts still work after reopening.
 // A group gets its lapsed messages first, and then the others in the order of
-// sending. The broker never dead-letters a message by itself, and it stores a
-// message's FIFO group without acting on it.
+// sending. The broker never dead-letters a message by itself.
+//
+// # Order
+//
+// A group keeps the order that it last subscribed with, its backlog included.
+// Any topic takes messages with a message group, a priority, or neither.
+//
+//   - FIFO: the messages of one message group are a sequence, and those with none
+//     are one sequence together. Only the oldest of a sequence is delivered, again
+//     and again if its lease lapses, until it is acknowledged. Other sequences go on.
+//   - Priority: after the lapsed messages, the highest priority comes first, and
+//     then the order of sending. A message without a priority has 0.
 //
 // # Retention
 //
@@ -32,6 +42,6 @@
 //
 // # Several processes
 //
-// Processes may share the file safely, but a send wakes only the polls of its
-// own Broker. The others find the message with their next poll, within 20 s.
+// Processes may share the file safely, but a send or an acknowledgement wakes only
+// the polls of its own Broker. The others find the message with their next poll, within 20 s.
 package embedded

@@ -20,16 +20,16 @@ const (
 	batchBytes = broker.MaxSendSize
 )
 
-// Each query is one short range of deliveries_by_lease_end, however many
-// messages wait or are leased.
+// Each query is one short range of deliveries_by_turn, however many
+// messages wait, are blocked or are leased.
 const (
 	selectLapsed = `
-		SELECT seq, attempt FROM deliveries WHERE subscription = ? AND lease_ends BETWEEN 1 AND ?
-		ORDER BY lease_ends, seq LIMIT ?`
+		SELECT seq, attempt, sequence FROM deliveries WHERE subscription = ? AND blocked = 0 AND lease_ends BETWEEN 1 AND ?
+		ORDER BY lease_ends, priority DESC, seq LIMIT ?`
 	selectFresh = `
-		SELECT seq, attempt FROM deliveries WHERE subscription = ? AND lease_ends = 0
-		ORDER BY seq LIMIT ?`
-	selectNextLapse = `SELECT min(lease_ends) FROM deliveries WHERE subscription = ?`
+		SELECT seq, attempt, sequence FROM deliveries WHERE subscription = ? AND blocked = 0 AND lease_ends = 0
+		ORDER BY priority DESC, seq LIMIT ?`
+	selectNextLapse = `SELECT min(lease_ends) FROM deliveries WHERE subscription = ? AND blocked = 0`
 )
 
 // consumer is one group's view of one topic.
@@ -37,13 +37,14 @@ type consumer struct {
 	broker *Broker
 	id     int64
 	topicGroup
+	order config.Order
 }
 
 func (*consumer) Sources() []string { return []string{sourceName} }
 
 func (*consumer) MaxAttempts() int { return 0 }
 
-func (*consumer) Order() config.Order { return "" }
+func (c *consumer) Order() config.Order { return c.order }
 
 func (c *consumer) Receive(ctx context.Context, source string, limit int) (broker.Batch, error) {
 	if source != sourceName {
@@ -94,12 +95,13 @@ type claim struct {
 }
 
 type claimedMessage struct {
-	seq     int64
-	attempt int
+	seq      int64
+	attempt  int
+	sequence sql.Null[string]
 	record
 }
 
-func (m *claimedMessage) fields() []any { return []any{&m.seq, &m.attempt} }
+func (m *claimedMessage) fields() []any { return []any{&m.seq, &m.attempt, &m.sequence} }
 
 func (c *consumer) claim(tx *sqlite.Tx, limit int) (claim, error) {
 	now := time.Now()
@@ -125,8 +127,14 @@ func (c *consumer) claim(tx *sqlite.Tx, limit int) (claim, error) {
 		}
 		found.messages = append(found.messages, m)
 		size += len(m.body)
-		if found.more = len(found.messages) == limit || size >= batchBytes; found.more {
+		if len(found.messages) == limit || size >= batchBytes {
+			found.more = true
 			break
+		}
+		if !found.more {
+			if found.more, err = c.hasSuccessor(tx, m); err != nil {
+				return claim{}, err
+			}
 		}
 	}
 	return found, nil
@@ -140,7 +148,7 @@ func (c *consumer) due(tx *sqlite.Tx, limit int, now time.Time) ([]claimedMessag
 	if err := tx.QueryRow(selectSubscriptions+`WHERE id = ?`, c.id).Scan(s.fields()...); err != nil {
 		return nil, err
 	}
-	if err := c.broker.markPresent(tx, s, s.filter); err != nil {
+	if err := c.broker.markPresent(tx, s, s.wish); err != nil {
 		return nil, err
 	}
 	lapsed, err := collect(tx, (*claimedMessage).fields, selectLapsed, c.id, now.UnixNano(), limit)
@@ -159,6 +167,9 @@ func (c claim) batch() broker.Batch {
 		text := handle{seq: m.seq, token: c.token}.String()
 		receipt := broker.Receipt{MessageID: m.id, Handle: text, First: text}
 		deliveries[i] = broker.Delivery{Message: message, Receipt: receipt, Attempt: m.attempt, Damage: damage}
+		if m.sequence.Valid {
+			deliveries[i].Sequence = message.SequenceIn(sourceName)
+		}
 	}
 	return broker.Batch{Deliveries: deliveries, More: c.more}
 }

@@ -17,6 +17,7 @@ import (
 type record struct {
 	topic, id, tag, keys, properties, group string
 	bornAt, storedAt, bodyCRC32             int64
+	priority                                sql.Null[int64]
 	body                                    []byte
 }
 
@@ -24,6 +25,9 @@ func newRecord(m broker.Message, now time.Time) (record, error) {
 	r := record{
 		topic: m.Topic, id: m.ID, tag: m.Tag, keys: strings.Join(m.Keys, " "), group: m.Group,
 		bornAt: now.UnixNano(), bodyCRC32: int64(crc32.ChecksumIEEE(m.Body)), body: m.Body,
+	}
+	if m.Priority != nil {
+		r.priority = sql.Null[int64]{V: int64(*m.Priority), Valid: true}
 	}
 	if len(m.Properties) > 0 {
 		properties, err := json.Marshal(m.Properties)
@@ -37,17 +41,17 @@ func newRecord(m broker.Message, now time.Time) (record, error) {
 
 func loadRecord(tx *sqlite.Tx, seq int64) (r record, err error) {
 	err = tx.QueryRow(`
-		SELECT topic, id, tag, keys, properties, message_group, born_at, stored_at, body_crc32, body
+		SELECT topic, id, tag, keys, properties, message_group, priority, born_at, stored_at, body_crc32, body
 		FROM messages WHERE seq = ?`, seq).
-		Scan(&r.topic, &r.id, &r.tag, &r.keys, &r.properties, &r.group, &r.bornAt, &r.storedAt, &r.bodyCRC32, &r.body)
+		Scan(&r.topic, &r.id, &r.tag, &r.keys, &r.properties, &r.group, &r.priority, &r.bornAt, &r.storedAt, &r.bodyCRC32, &r.body)
 	return r, err
 }
 
 func (r record) insert(tx *sqlite.Tx, now time.Time) (seq int64, err error) {
 	result, err := tx.Exec(`
-		INSERT INTO messages (topic, id, tag, keys, properties, message_group, born_at, stored_at, body_crc32, body)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		r.topic, r.id, r.tag, r.keys, r.properties, r.group, r.bornAt, now.UnixNano(), r.bodyCRC32, r.body)
+		INSERT INTO messages (topic, id, tag, keys, properties, message_group, priority, born_at, stored_at, body_crc32, body)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.topic, r.id, r.tag, r.keys, r.properties, r.group, r.priority, r.bornAt, now.UnixNano(), r.bodyCRC32, r.body)
 	if err != nil {
 		return 0, err
 	}
@@ -59,6 +63,9 @@ func (r record) header() (m broker.Message, damage error) {
 	m = broker.Message{
 		ID: r.id, Topic: r.topic, Tag: r.tag, Group: r.group,
 		Born: time.Unix(0, r.bornAt), Stored: time.Unix(0, r.storedAt),
+	}
+	if r.priority.Valid {
+		m.Priority = new(int(r.priority.V))
 	}
 	if r.keys != "" {
 		m.Keys = strings.Split(r.keys, " ")

@@ -54,7 +54,7 @@ func (b *Broker) publish(tx *sqlite.Tx, r record, header broker.Message) error {
 			return err
 		}
 		if collecting && selects(header) {
-			if err := offer(tx, seq, s.id); err != nil {
+			if err := offer(tx, seq, r, s); err != nil {
 				return err
 			}
 		}
@@ -74,9 +74,4 @@ func (b *Broker) trackAbsence(tx *sqlite.Tx, s subscription, seq int64, now time
 		return false, err
 	}
 	return true, err
-}
-
-func offer(tx *sqlite.Tx, seq, subscriptionID int64) error {
-	_, err := tx.Exec(`INSERT OR IGNORE INTO deliveries (seq, subscription) VALUES (?, ?)`, seq, subscriptionID)
-	return err
 }

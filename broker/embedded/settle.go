@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"slices"
 	"time"
@@ -48,17 +49,20 @@ func (c *consumer) Ack(ctx context.Context, receipts []broker.Receipt) []error {
 		return nil
 	}
 	errs := make([]error, len(receipts))
+	var wake bool
 	err := c.broker.write(ctx, "acknowledge", func(tx *sqlite.Tx) error {
+		wake = false
 		now := time.Now()
 		for i, receipt := range receipts {
 			var h handle
 			if h, errs[i] = parseHandle(receipt); errs[i] != nil {
 				continue
 			}
-			gone, err := c.remove(tx, h, now)
+			gone, unblocked, err := c.remove(tx, h, now)
 			if err != nil {
 				return err
 			}
+			wake = wake || unblocked
 			if !gone {
 				errs[i] = lapsed(receipt)
 			}
@@ -68,6 +72,9 @@ func (c *consumer) Ack(ctx context.Context, receipts []broker.Receipt) []error {
 	if err != nil {
 		return slices.Repeat([]error{err}, len(receipts))
 	}
+	if wake {
+		c.broker.wakeups.wake(c.topic)
+	}
 	if !slices.ContainsFunc(errs, func(err error) bool { return err != nil }) {
 		return nil
 	}
@@ -76,19 +83,23 @@ func (c *consumer) Ack(ctx context.Context, receipts []broker.Receipt) []error {
 
 // remove reports whether the group is rid of the message. It is also after an
 // earlier acknowledgement, so that one may be repeated.
-func (c *consumer) remove(tx *sqlite.Tx, h handle, now time.Time) (gone bool, err error) {
-	held, err := changesRow(tx, `
-		DELETE FROM deliveries WHERE seq = ? AND subscription = ? AND lease_token = ? AND lease_ends > ?`,
-		h.seq, c.id, h.token, now.UnixNano())
-	if err != nil {
-		return false, err
+func (c *consumer) remove(tx *sqlite.Tx, h handle, now time.Time) (gone, unblocked bool, err error) {
+	var sequence sql.Null[string]
+	err = tx.QueryRow(`
+		DELETE FROM deliveries WHERE seq = ? AND subscription = ? AND lease_token = ? AND lease_ends > ? RETURNING sequence`,
+		h.seq, c.id, h.token, now.UnixNano()).Scan(&sequence)
+	if isMissing(err) {
+		err = tx.QueryRow(`SELECT NOT EXISTS (SELECT 1 FROM deliveries WHERE seq = ? AND subscription = ?)`, h.seq, c.id).Scan(&gone)
+		return gone, false, err
 	}
-	if !held {
-		err := tx.QueryRow(`SELECT NOT EXISTS (SELECT 1 FROM deliveries WHERE seq = ? AND subscription = ?)`, h.seq, c.id).Scan(&gone)
-		return gone, err
+	if err != nil {
+		return false, false, err
+	}
+	if unblocked, err = c.unblock(tx, sequence); err != nil {
+		return false, false, err
 	}
 	_, err = tx.Exec(`DELETE FROM messages WHERE seq = ?1 AND NOT EXISTS (SELECT 1 FROM deliveries WHERE seq = ?1)`, h.seq)
-	return true, err
+	return true, unblocked, err
 }
 
 // DeadLetter works after the lease's end too, as it does on RocketMQ.
