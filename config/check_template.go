@@ -17,11 +17,15 @@ var localNames = []struct{ name, where string }{
 	{"target", "a call or a command, with worker.targets set"},
 	{"slice", "a call or a command, with worker.slices set"},
 	{"input", "a call, a command and worker.slices"},
+	{"batch", "the request of worker.http, with worker.batch set"},
 	{"response", "worker.http.poll and worker.http.fetch"},
 	{"state", "worker.deliver"},
 	{"error", "a delivery's request"},
 	{"result", "a delivery's request"},
 }
+
+// jobsOwnNames differ between the jobs of a batch.
+var jobsOwnNames = []string{"id", "attempt", "born", "tag", "keys", "properties", "body", "json", "input", "$env"}
 
 func (n names) with(name string, exists bool) names {
 	if !exists {
@@ -54,6 +58,11 @@ func (p *problems) checkJSON(path string, source JSON, known names) {
 }
 
 func (p *problems) checkNames(path string, uses func(name string) bool, known names) (ok bool) {
+	if own := slices.IndexFunc(jobsOwnNames, uses); own >= 0 && slices.Contains(known, "batch") {
+		p.add(path, fmt.Sprintf("%q belongs to one job, and this request is for a batch", jobsOwnNames[own]),
+			"move it to worker.batch.item; here only batch, lane and target have values")
+		return false
+	}
 	for _, local := range localNames {
 		if uses(local.name) && !slices.Contains(known, local.name) {
 			p.add(path, fmt.Sprintf("%q has no value here", local.name), "use it only in "+local.where)

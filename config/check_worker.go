@@ -33,7 +33,7 @@ func (p *problems) checkWorker(worker Worker, lanes []Lane) {
 		p.checkPublish(*worker.Publish, lanes, nil)
 	}
 	if worker.HTTP != nil {
-		p.checkHTTP(*worker.HTTP, requestPlace{"worker.http", known, worker.TargetNames()})
+		p.checkHTTP(*worker.HTTP, requestPlace{"worker.http", known.with("batch", worker.Batch != nil), worker.TargetNames()})
 	}
 	p.checkCommand(worker, known)
 	if worker.Deliver != nil {

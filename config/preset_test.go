@@ -21,7 +21,7 @@ func amendedPreset(t *testing.T, name, keys string) config.Worker {
 }
 
 func TestEveryPresetIsASettingsFileWithOnlyAWorker(t *testing.T) {
-	require.Equal(t, []string{"docling", "mineru", "ocrmypdf", "openai", "tika", "unstructured"}, config.Presets())
+	require.Equal(t, []string{"docling", "embeddings", "mineru", "ocrmypdf", "openai", "tika", "unstructured"}, config.Presets())
 	for _, name := range config.Presets() {
 		t.Run(name, func(t *testing.T) {
 			text, known := config.PresetText(name)

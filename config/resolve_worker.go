@@ -35,6 +35,7 @@ func (w Worker) withDefaults() Worker {
 	}
 	if w.Batch = clone(w.Batch); w.Batch != nil {
 		w.Batch.Size, w.Batch.Wait = cmp.Or(w.Batch.Size, 32), cmp.Or(w.Batch.Wait, 10*time.Millisecond)
+		w.Batch.Rules = resolveRules(w.Batch.Rules)
 	}
 	if w.Deliver = clone(w.Deliver); w.Deliver != nil {
 		w.Deliver.setDefaults()

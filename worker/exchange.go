@@ -10,6 +10,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/template"
 )
@@ -41,6 +42,14 @@ type reply struct {
 	// unkept is why the body is incomplete, if it is.
 	unkept error
 	close  func()
+}
+
+// incomplete is the outcome of an answer that could not be held, or nil.
+func (r *reply) incomplete() error {
+	if errors.Is(r.unkept, errAnswerTooLarge) {
+		return gantry.Fail(r.unkept)
+	}
+	return r.unkept
 }
 
 // lostError is a request that failed once it may have arrived.

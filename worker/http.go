@@ -66,12 +66,9 @@ func (w *httpWorker) do(ctx context.Context, piece *work) error {
 	if err != nil {
 		return piece.unfit(err, w.sliced)
 	}
-	reply, err := w.exchange(ctx, out)
-	switch {
-	case isLost(err):
-		return w.lost(ctx, err)
-	case err != nil:
-		return w.unreached(ctx, err)
+	reply, err := w.send(ctx, out)
+	if err != nil {
+		return err
 	}
 	defer reply.close()
 
@@ -98,18 +95,33 @@ func (w *httpWorker) do(ctx context.Context, piece *work) error {
 	}
 }
 
-// keepResult writes the result that a final answer holds.
-func (w *httpWorker) keepResult(piece *work, reply *reply) (err error) {
-	if errors.Is(reply.unkept, errAnswerTooLarge) {
-		return gantry.Fail(reply.unkept)
-	} else if reply.unkept != nil {
-		return reply.unkept
+// send makes the call. Its error is the outcome of one that got no answer.
+func (w *httpWorker) send(ctx context.Context, out outgoing) (*reply, error) {
+	reply, err := w.exchange(ctx, out)
+	switch {
+	case isLost(err):
+		return nil, w.lost(ctx, err)
+	case err != nil:
+		return nil, w.unreached(ctx, err)
 	}
-	result := &stickyWriter{to: piece.job.Result()}
-	if w.result == nil {
-		_, err = io.Copy(result, reply.Body)
-	} else if err = buffered(result, func(to io.Writer) error { return w.result.Write(to, &reply.Answer) }); err != nil {
-		err = fmt.Errorf("the worker's answer does not fit worker.http.result: %w", err)
+	return reply, nil
+}
+
+// keepResult writes the result that a final answer holds.
+func (w *httpWorker) keepResult(piece *work, reply *reply) error {
+	if err := reply.incomplete(); err != nil {
+		return err
+	}
+	return writeResult(piece.job, &reply.Answer, w.result, "worker.http.result")
+}
+
+// writeResult takes the whole answer if pick is nil.
+func writeResult(job *gantry.Job, answer *template.Answer, pick *template.Template, setting string) (err error) {
+	result := &stickyWriter{to: job.Result()}
+	if pick == nil {
+		_, err = io.Copy(result, answer.Body)
+	} else if err = buffered(result, func(to io.Writer) error { return pick.Write(to, answer) }); err != nil {
+		err = fmt.Errorf("the worker's answer does not fit %s: %w", setting, err)
 	}
 	if result.err != nil {
 		return fmt.Errorf("cannot keep the result: %w", result.err)

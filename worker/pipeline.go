@@ -71,7 +71,7 @@ func (p *pipeline) Handle(ctx context.Context, job *gantry.Job) error {
 	}
 	step, known := p.steps[job.Target]
 	if !known {
-		return fmt.Errorf("the job's target %q is not one of worker.targets", job.Target)
+		return unknownTarget(job.Target)
 	}
 	if err := p.delivery.check(job); err != nil {
 		return gantry.Fail(err)
@@ -93,6 +93,10 @@ func (p *pipeline) Handle(ctx context.Context, job *gantry.Job) error {
 		return step.do(ctx, w)
 	}
 	return p.eachSlice(ctx, w, step)
+}
+
+func unknownTarget(target string) error {
+	return fmt.Errorf("the job's target %q is not one of worker.targets", target)
 }
 
 // plan makes sure that w.at is the right place to go on from.

@@ -32,6 +32,14 @@ func newRules(path string, settings []config.Rule) rules {
 	return compiled
 }
 
+// readers lists all that the rules ask of an answer.
+func (r rules) readers() (readers []template.Reader) {
+	for _, rule := range r {
+		readers = append(readers, rule.when, rule.reason)
+	}
+	return readers
+}
+
 // judgement is what the rules make of an answer.
 type judgement struct {
 	// verdict is empty if no rule matched.

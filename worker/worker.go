@@ -41,6 +41,7 @@ type Keeper interface {
 }
 
 // New returns the handler that the settings describe. Every error is a [*config.Error].
+// With worker.batch, it is a [gantry.BatchHandler].
 //
 // The handler sets no time limit of its own: the caller ends a run by
 // cancelling its context, with a cause such as [gantry.ErrTimeout].
@@ -76,6 +77,9 @@ func New(settings config.Config, options Options) (gantry.Handler, error) {
 	}
 	if described.HTTP == nil {
 		return p, nil
+	}
+	if described.Batch != nil {
+		return newBatchWorker(settings, remotePipeline{p, probes})
 	}
 	return remotePipeline{p, probes}, nil
 }

@@ -38,7 +38,7 @@ const secretName = `[\w-]*(?:(?:api|access|secret|private)[_-]?key|token|secret|
 var namesSecret = regexp.MustCompile(`(?i)^` + secretName + `$`)
 
 // harmlessHeader matches the headers whose values are shown.
-var harmlessHeader = regexp.MustCompile(`^(Accept(-\w+)?|Content-(Type|Language|Encoding)|User-Agent|Idempotency-Key|Gantry-(Job-Id|Lane|Attempt|State))$`)
+var harmlessHeader = regexp.MustCompile(`^(Accept(-\w+)?|Content-(Type|Language|Encoding)|User-Agent|Idempotency-Key|Gantry-(Job-Id|Batch-Size|Lane|Attempt|State))$`)
 
 // hideByForm hides the passwords and keys that text shows to be such.
 func hideByForm(text string) string {

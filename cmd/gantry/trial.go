@@ -58,6 +58,9 @@ func (t *trial) rehearse(ctx context.Context) error {
 	if http := settings.Worker.HTTP; http != nil && (http.Poll != nil || http.Fetch != nil) {
 		t.shown.note("The steps that follow the call depend on its answer.")
 	}
+	if batch := settings.Worker.Batch; batch != nil {
+		t.shown.note("That is a batch of one; an engine sends up to %d jobs in a request.", batch.Size)
+	}
 	result := io.NewSectionReader(strings.NewReader(placeholderResult), 0, int64(len(placeholderResult)))
 	if err := t.report(ctx, &steer.End{Job: t.job, State: gantry.StateDone, Result: result}); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
@@ -36,8 +37,12 @@ type Answer struct {
 	whole    any
 	wholeErr error
 	parsed   bool
-	// found holds parts of a large body, by path.
-	found map[string]any
+	// outline is of the paths in sought, and nil until the body is scanned for them.
+	outline *outline
+	sought  []jsonPath
+	scanErr error
+	// inBatch has even a small body scanned and not parsed, and its parts copied as they are written.
+	inBatch bool
 }
 
 // Head returns the start of the body, up to 1 MiB, and whether that is all of it.
@@ -48,6 +53,11 @@ func (a *Answer) Head() (head []byte, whole bool, err error) {
 }
 
 func (a *Answer) evaluate(e *expression) (any, error) {
+	if path, plain := e.plainPath(); plain && a.inBatch {
+		if root, err := a.scan(e.jsonPaths()); err == nil && root.at(path).holdsNumbers() {
+			return root.at(path).verbatim(), nil
+		}
+	}
 	names := answerNames{Status: a.Status, Headers: map[string]string{}}
 	for name := range a.Header {
 		names.Headers[strings.ToLower(name)] = a.Header.Get(name)
@@ -78,7 +88,7 @@ func (a *Answer) evaluate(e *expression) (any, error) {
 }
 
 func (a *Answer) jsonFor(e *expression) (value any, holdsLarge bool, err error) {
-	if a.Body.Size() <= maxParsed {
+	if a.Body.Size() <= maxParsed && !a.inBatch {
 		if !a.parsed {
 			var head []byte
 			if head, _, a.wholeErr = a.Head(); a.wholeErr == nil {
@@ -88,21 +98,25 @@ func (a *Answer) jsonFor(e *expression) (value any, holdsLarge bool, err error) 
 		}
 		return a.whole, false, a.wholeErr
 	}
-	if a.found == nil {
-		a.found = map[string]any{}
+	paths := e.jsonPaths()
+	root, err := a.scan(paths)
+	if err != nil {
+		return nil, false, err
 	}
-	for _, path := range e.paths {
-		part, known := a.found[path.key()]
-		if !known {
-			if part, err = findPart(a.Body, path); err != nil {
-				return nil, false, err
-			}
-			a.found[path.key()] = part
+	return root.value(paths)
+}
+
+// scan reads the body again only for a path that is new.
+func (a *Answer) scan(paths []jsonPath) (*outline, error) {
+	for _, path := range paths {
+		if !slices.ContainsFunc(a.sought, func(known jsonPath) bool { return slices.Equal(known, path) }) {
+			a.sought, a.outline = append(slices.Clip(a.sought), path), nil
 		}
-		_, isLarge := part.(large)
-		value, holdsLarge = path.graft(value, part), holdsLarge || isLarge
 	}
-	return value, holdsLarge, nil
+	if a.outline == nil && a.scanErr == nil {
+		a.outline, a.scanErr = newScanner(a.Body).find(a.sought)
+	}
+	return a.outline, a.scanErr
 }
 
 // Condition is a test of an [Answer].

@@ -3,6 +3,7 @@ package template
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"regexp"
@@ -64,6 +65,18 @@ func (e *expression) Visit(node *ast.Node) {
 			e.paths[node] = append(path, step)
 		}
 	}
+}
+
+func (e *expression) jsonPaths() []jsonPath { return slices.Collect(maps.Values(e.paths)) }
+
+// plainPath returns the part of json that the expression names, if it does no more than that.
+func (e *expression) plainPath() (path jsonPath, plain bool) {
+	node := e.program.Node()
+	if chain, optional := node.(*ast.ChainNode); optional {
+		node = chain.Node
+	}
+	path, plain = e.paths[node]
+	return path, plain
 }
 
 func (e *expression) uses(name string) bool {

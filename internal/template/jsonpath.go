@@ -3,7 +3,6 @@ package template
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -36,48 +35,17 @@ func stepOf(property ast.Node) (step jsonStep, fixed bool) {
 	}
 }
 
-func (p jsonPath) key() string { return fmt.Sprintf("%#v", p) }
+// everyItem is the step to each item of a list.
+var everyItem = jsonStep{index: -2}
 
-// graft puts a value into a tree at the path, and returns the tree.
-func (p jsonPath) graft(tree, value any) any {
-	if _, isLarge := tree.(large); isLarge {
-		return tree
+// follow returns what remains of the paths that begin with a step.
+func follow(paths []jsonPath, step jsonStep) (rest []jsonPath) {
+	for _, path := range paths {
+		if len(path) > 0 && (path[0] == step || path[0] == everyItem && step.index >= 0 && step.index <= maxIndex) {
+			rest = append(rest, path[1:])
+		}
 	}
-	if len(p) == 0 {
-		return value
-	}
-	if step := p[0]; step.index >= 0 {
-		list, _ := tree.([]any)
-		list = append(list, make([]any, max(step.index+1-len(list), 0))...)
-		list[step.index] = p[1:].graft(list[step.index], value)
-		return list
-	}
-	object, isObject := tree.(map[string]any)
-	if !isObject {
-		object = map[string]any{}
-	}
-	object[p[0].key] = p[1:].graft(object[p[0].key], value)
-	return object
-}
-
-// findPart returns the value at a path: nil if there is none, and a [large] if it is one.
-func findPart(text *io.SectionReader, path jsonPath) (any, error) {
-	start, end, err := newScanner(text).find(path)
-	if err != nil || start == end {
-		return nil, err
-	}
-	part := make([]byte, min(end-start, maxParsed))
-	if _, err := text.ReadAt(part, start); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	switch {
-	case end-start <= maxParsed:
-		return parseJSON(part)
-	case part[0] == '"':
-		return large{write: func(to io.Writer) error { return unquote(to, io.NewSectionReader(text, start+1, end-start-2)) }}, nil
-	default:
-		return large{isJSON: true, write: copier(io.NewSectionReader(text, start, end-start))}, nil
-	}
+	return rest
 }
 
 // unquote decodes the inside of a valid JSON string.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -18,16 +19,16 @@ const (
 // scanner walks a JSON text of any size in constant memory. The libraries hold
 // each string whole, and a parser's result is often one string.
 type scanner struct {
+	source *io.SectionReader
 	reader *bufio.Reader
 	offset int64
 	// err is the first fault. After it, every byte reads as 0.
-	err        error
-	token      []byte
-	start, end int64
+	err   error
+	token []byte
 }
 
 func newScanner(text *io.SectionReader) *scanner {
-	s := &scanner{reader: bufio.NewReaderSize(io.NewSectionReader(text, 0, text.Size()), int(min(text.Size(), 64<<10)))}
+	s := &scanner{source: text, reader: bufio.NewReaderSize(io.NewSectionReader(text, 0, text.Size()), int(min(text.Size(), 64<<10)))}
 	if head, _ := s.reader.Peek(3); string(head) == "\uFEFF" {
 		s.next()
 		s.next()
@@ -36,14 +37,13 @@ func newScanner(text *io.SectionReader) *scanner {
 	return s
 }
 
-// find checks the whole text, and returns where the value at a path is. The
-// two are equal if there is none.
-func (s *scanner) find(path jsonPath) (start, end int64, err error) {
-	s.value(path, true, 0)
+// find checks the whole text, and returns its outline along some paths.
+func (s *scanner) find(paths []jsonPath) (*outline, error) {
+	root := s.value(append([]jsonPath{nil}, paths...), 0)
 	if s.peek() != 0 {
 		s.fail()
 	}
-	return s.start, s.end, s.err
+	return root, s.err
 }
 
 func (s *scanner) fail() {
@@ -92,15 +92,18 @@ func (s *scanner) expect(c byte) {
 	}
 }
 
-// value reads one value. If it is on the path, rest is what remains of that.
-func (s *scanner) value(rest jsonPath, onPath bool, depth int) {
+// value reads one value. It returns nil unless paths lead here; wanted is what remains of them.
+func (s *scanner) value(wanted []jsonPath, depth int) (found *outline) {
 	first := s.peek()
 	start := s.offset
+	if len(wanted) > 0 {
+		found = &outline{first: first}
+	}
 	switch {
 	case depth > maxDepth:
 		s.fail()
 	case first == '{' || first == '[':
-		s.container(rest, onPath && len(rest) > 0, depth)
+		s.container(found, wanted, depth)
 	case first == '"':
 		s.text()
 	default:
@@ -111,16 +114,18 @@ func (s *scanner) value(rest jsonPath, onPath bool, depth int) {
 			s.fail()
 		}
 	}
-	if onPath && len(rest) == 0 {
-		s.start, s.end = start, s.offset
+	if found != nil {
+		found.text = io.NewSectionReader(s.source, start, s.offset-start)
 	}
+	return found
 }
 
-func (s *scanner) container(rest jsonPath, onPath bool, depth int) {
+func (s *scanner) container(into *outline, wanted []jsonPath, depth int) {
 	closer := s.next() + '}' - '{' // ']' is as far from '['
 	if s.accept(closer) {
 		return
 	}
+	onPath := slices.ContainsFunc(wanted, func(path jsonPath) bool { return len(path) > 0 })
 	for index := 0; s.err == nil; index++ {
 		step := jsonStep{index: index}
 		if closer == '}' {
@@ -129,11 +134,11 @@ func (s *scanner) container(rest jsonPath, onPath bool, depth int) {
 				_ = json.Unmarshal(s.token, &step.key) // a key that was cut short matches nothing
 			}
 			s.expect(':')
+		} else if !onPath {
+			s.skipNumbers()
 		}
-		if onPath && step == rest[0] {
-			s.value(rest[1:], true, depth+1)
-		} else {
-			s.value(nil, false, depth+1)
+		if member := s.value(follow(wanted, step), depth+1); onPath {
+			into.add(step, member)
 		}
 		if !s.accept(',') {
 			break
@@ -182,8 +187,8 @@ func isJSONDocument(text *io.SectionReader) (start int64, is bool, err error) {
 	if first := s.peek(); first != '{' && first != '[' {
 		return 0, false, s.err
 	}
-	start, _, err = s.find(nil)
-	if errors.Is(err, ErrNotJSON) {
+	start = s.offset
+	if _, err = s.find(nil); errors.Is(err, ErrNotJSON) {
 		return 0, false, nil
 	}
 	return start, err == nil, err

@@ -30,6 +30,7 @@ type jobNames struct {
 	JSON       any            `expr:"json"`
 
 	Target   string    `expr:"target"`
+	Batch    []any     `expr:"batch"`
 	Slice    sliceName `expr:"slice"`
 	Input    fileName  `expr:"input"`
 	Response responses `expr:"response"`
@@ -73,6 +74,14 @@ func NewScope(job *gantry.Job) *Scope {
 // SetSlice gives the pages that a call is for, counted from 1.
 func (s *Scope) SetSlice(first, last, pages int) {
 	s.names.Slice = sliceName{First: first, Last: last, Pages: pages, Range: fmt.Sprintf("%d-%d", first, last)}
+}
+
+// SetBatch gives the items of a batch, each a JSON text.
+func (s *Scope) SetBatch(items [][]byte) {
+	s.names.Batch = make([]any, len(items))
+	for i, item := range items {
+		s.names.Batch[i] = large{isJSON: true, write: func(to io.Writer) error { _, err := to.Write(item); return err }}
+	}
 }
 
 // SetInput gives the job's file.

@@ -1,0 +1,139 @@
+package template
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+var indexPath = jsonPath{{key: "index", index: -1}}
+
+// ErrIndex means that the elements of a list do not say clearly which item each is for.
+var ErrIndex = errors.New("the elements' index fields are neither their positions nor a reordering of them")
+
+// Reader is a [*Template] or a [*Condition] that reads an [Answer].
+type Reader interface{ jsonPaths() []jsonPath }
+
+func (c *Condition) jsonPaths() []jsonPath { return c.expression.jsonPaths() }
+
+func (t *Template) jsonPaths() (paths []jsonPath) {
+	for _, part := range t.parts {
+		if part.expression != nil {
+			paths = append(paths, part.expression.jsonPaths()...)
+		}
+	}
+	return paths
+}
+
+// List takes the answer to a batch apart. It knows all that will be asked of
+// the answer and its elements, so one scan finds it.
+type List struct {
+	// The list is at path, in the answer or else in what computed makes of it.
+	path     jsonPath
+	computed *Template
+	// These start at the answer, at the list and at an element.
+	ofAnswer, ofList, ofElement []jsonPath
+	byPosition                  bool
+}
+
+// NewList finds the list with pick, or takes the whole answer if that is nil.
+func NewList(pick *Template, ofAnswer, ofElement []Reader, byPosition bool) *List {
+	l := &List{ofElement: []jsonPath{indexPath}, computed: pick, byPosition: byPosition}
+	if pick != nil {
+		ofAnswer = append(slices.Clip(ofAnswer), pick)
+	}
+	if pick != nil && pick.Sole() {
+		if path, plain := pick.parts[0].expression.plainPath(); plain {
+			l.path, l.computed = path, nil
+		}
+	}
+	for _, reader := range ofAnswer {
+		l.ofAnswer = append(l.ofAnswer, reader.jsonPaths()...)
+	}
+	for _, reader := range ofElement {
+		l.ofElement = append(l.ofElement, reader.jsonPaths()...)
+	}
+	for _, path := range l.ofElement {
+		l.ofList = append(l.ofList, slices.Concat(l.path, jsonPath{everyItem}, path))
+	}
+	if l.computed == nil {
+		l.ofAnswer = append(l.ofAnswer, l.ofList...)
+	}
+	return l
+}
+
+// Expect readies an answer, before anything reads it.
+func (l *List) Expect(answer *Answer) { answer.sought, answer.inBatch = l.ofAnswer, true }
+
+// Split returns the element for each of count items, with the answer's status and headers.
+func (l *List) Split(answer *Answer, count int) ([]*Answer, error) {
+	list, err := l.find(answer)
+	switch {
+	case err != nil:
+		return nil, err
+	case list == nil || list.first != '[':
+		return nil, errors.New("that is not a list")
+	case list.count != count:
+		return nil, fmt.Errorf("the list's length is %d, and the batch's is %d", list.count, count)
+	}
+	places, err := l.places(list)
+	if err != nil {
+		return nil, err
+	}
+	elements := make([]*Answer, count)
+	for position, place := range places {
+		element := list.members[jsonStep{index: position}]
+		elements[place] = &Answer{Status: answer.Status, Header: answer.Header, Body: element.text, outline: element, sought: l.ofElement, inBatch: true}
+	}
+	return elements, nil
+}
+
+func (l *List) find(answer *Answer) (*outline, error) {
+	if l.computed != nil {
+		var text bytes.Buffer
+		if err := l.computed.Write(&text, answer); err != nil {
+			return nil, err
+		}
+		answer = &Answer{Body: io.NewSectionReader(bytes.NewReader(text.Bytes()), 0, int64(text.Len()))}
+	}
+	root, err := answer.scan(l.ofList)
+	if err != nil {
+		return nil, err
+	}
+	return root.at(l.path), nil
+}
+
+// places gives the item that each element is for. One without an index is for
+// that at its position. Indexes count from 0, or from 1 if none is lower.
+func (l *List) places(list *outline) ([]int, error) {
+	places := make([]int, list.count)
+	for position := range places {
+		places[position] = position
+		field := list.members[jsonStep{index: position}].at(indexPath)
+		if field == nil || l.byPosition || list.count == 1 {
+			continue
+		}
+		value, err := field.parse()
+		if err != nil {
+			return nil, err
+		}
+		if index, isInteger := value.(int); isInteger {
+			places[position] = index
+		}
+	}
+	base := 0
+	if slices.Min(places) == 1 {
+		base = 1
+	}
+	taken := make([]bool, len(places))
+	for position := range places {
+		place := places[position] - base
+		if place < 0 || place >= len(places) || taken[place] {
+			return nil, ErrIndex
+		}
+		places[position], taken[place] = place, true
+	}
+	return places, nil
+}
