@@ -39,6 +39,7 @@ const (
 	JobStarted     EventKind = "started"
 	JobPreempted   EventKind = "preempted" // it stepped aside, for an urgent job or a stop
 	JobPostponed   EventKind = "postponed" // the worker was unwell
+	JobSplit       EventKind = "split"     // its batch failed as a whole, so it runs again in a smaller one
 	JobSnoozed     EventKind = "snoozed"
 	JobRetrying    EventKind = "retrying"
 	JobStuck       EventKind = "stuck" // its handler ignores a cancelled context

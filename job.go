@@ -40,9 +40,11 @@ type Job struct {
 	// Replay counts how often the job was started afresh after it had ended.
 	Replay int
 	// Born is when the producer made the message, by the producer's clock.
-	Born       time.Time
-	Tag        string
-	Keys       []string
+	Born time.Time
+	Tag  string
+	Keys []string
+	// Group is the message group, on a FIFO topic.
+	Group      string
 	Properties map[string]string
 	Body       []byte
 	// Target is the entry of worker.targets whose slot the job has, if any are set.

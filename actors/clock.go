@@ -23,7 +23,7 @@ type clock struct {
 func (r *run) startClock() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.timer = time.AfterFunc(time.Until(r.deadline), func() { r.cancel(gantry.ErrTimeout) })
+	r.timer = time.AfterFunc(time.Until(r.deadline), func() { r.cutOff(gantry.ErrTimeout) })
 	if r.thawed != nil {
 		r.timer.Stop()
 	}

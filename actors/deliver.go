@@ -34,6 +34,6 @@ func (s *supervisor) report(delivery *lifecycle.Delivery) lifecycle.Delivered {
 func (g *Group) jobOf(message *broker.Message, lane int) gantry.Job {
 	return gantry.Job{
 		ID: message.ID, Lane: g.settings.Lanes[lane].Name, Topic: message.Topic,
-		Born: message.Born, Tag: message.Tag, Keys: message.Keys, Properties: message.Properties, Body: message.Body,
+		Born: message.Born, Tag: message.Tag, Keys: message.Keys, Group: message.Group, Properties: message.Properties, Body: message.Body,
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/internal/terms"
 	"github.com/gantry/gantry/messages"
@@ -111,7 +112,8 @@ func (f *fetcher) polled(answer *messages.Polled) {
 	if deliveries := answer.Batch.Deliveries; len(deliveries) > 0 {
 		f.received += int64(len(deliveries))
 		f.fetched = append(f.fetched, &messages.Fetched{Batch: lifecycle.Batch{
-			Lane: f.lane, Deliveries: deliveries, Terms: answer.Terms, LeasedAt: answer.At.Round(0), MaxAttempts: f.consumer.MaxAttempts(),
+			Lane: f.lane, Deliveries: deliveries, Terms: answer.Terms, LeasedAt: answer.At.Round(0),
+			MaxAttempts: f.consumer.MaxAttempts(), More: answer.Batch.More,
 		}})
 	}
 }
@@ -164,6 +166,8 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 		unclaimed -= open.limit
 	}
 	var trouble error
+	// A poll skips a queue that another is reading, and so would pass its more urgent messages.
+	ranked := f.group.settings.Lanes[f.lane].Order == config.OrderPriority
 	for _, name := range names {
 		from := f.sources[name]
 		if from == nil {
@@ -184,7 +188,7 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 		// next message may land on any of them.
 		case from.polls == 0 && credit > 0:
 			limit := min(credit, broker.MaxBatch)
-			if !from.backlogged {
+			if !from.backlogged && !ranked {
 				limit = max(limit, leastIdleLimit)
 			}
 			unclaimed -= f.poll(now, name, from, limit, from.patience)
@@ -192,7 +196,7 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 			from.patience = backlogPatience
 			unwatched = unwatched || from.failure == nil
 		}
-		if f.inOrder {
+		if f.inOrder || ranked {
 			continue
 		}
 		for from.failure == nil && from.answered && from.patience > 0 && from.polls < maxPollsPerSource && unclaimed >= broker.MaxBatch {
@@ -249,6 +253,10 @@ func (f *fetcher) quietSince(from *source, then time.Time) bool {
 }
 
 func (f *fetcher) poll(now time.Time, name string, from *source, limit int, patience time.Duration) int {
+	// What a poll leaves in a FIFO queue stays blocked there, other message groups too.
+	if f.group.settings.Lanes[f.lane].Order == config.OrderFIFO {
+		limit = broker.MaxBatch
+	}
 	f.lastPoll++
 	number, first := f.lastPoll, !from.answered
 	open := poll{source: from, limit: limit, sent: now}

@@ -32,7 +32,8 @@ type Options struct {
 	Settings config.Config
 	// Consumers has one entry per lane.
 	Consumers []broker.Consumer
-	Handler   gantry.Handler
+	// Handler is nil if workers take the jobs.
+	Handler gantry.Handler
 	// Deliver reports a job's end, if the settings ask for that.
 	Deliver func(context.Context, *steer.End) error
 	Ledger  Ledger
@@ -72,6 +73,7 @@ type Group struct {
 	fetchers   []*fetcher
 	parser     *parser
 	supervisor *supervisor
+	lending    lending
 
 	// background tracks every goroutine but the handlers', which may be stuck.
 	background                            sync.WaitGroup
@@ -101,11 +103,15 @@ func Start(options Options) (*Group, error) {
 		handler:   options.Handler,
 		runs:      make([]*run, settings.AllSlots()),
 		probing:   make([]bool, len(settings.Worker.TargetNames())),
+		bridges:   make([]uint64, len(settings.Lanes)),
 		scheduler: schedule.New[*messages.Work](schedulingOf(settings)),
 	}
 	g.parser.mailbox.gate, g.parser.mailbox.abandon = g.parser, g.parser.abandon
 	g.parser.remote, _ = options.Handler.(gantry.Remote)
-	g.parser.group = g
+	if settings.Worker.Batch != nil {
+		g.parser.batches, _ = options.Handler.(gantry.BatchHandler)
+	}
+	g.parser.group, g.parser.outlived, g.lending.byID = g, g.parser.remote != nil, map[string]*Lease{}
 	g.parser.closeSlots(left.SlotsInUse)
 	for _, lane := range left.Paused {
 		g.parser.pauseLane(lane, true)
@@ -134,7 +140,10 @@ func Start(options Options) (*Group, error) {
 func schedulingOf(settings config.Config) schedule.Settings {
 	scheduling := schedule.Settings{
 		Lanes: len(settings.Lanes), Targets: len(settings.Worker.Targets), Slots: settings.Slots,
-		Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(), Rate: settings.Rate,
+		Preempt: settings.Preempt, Cooldown: settings.Worker.Cooldown(), Rate: settings.Rate, Take: settings.Worker.Take != nil,
+	}
+	if batch := settings.Worker.Batch; batch != nil {
+		scheduling.Batch = schedule.Batching{Size: batch.Size, Wait: batch.Wait}
 	}
 	for _, lane := range settings.Lanes {
 		scheduling.Paces = append(scheduling.Paces, schedule.Pace{Rate: lane.Rate, Share: lane.Share, Fair: lane.FairBy != ""})
@@ -154,3 +163,6 @@ func (g *Group) processes() []*process {
 	}
 	return append(all, &g.parser.process, &g.supervisor.process)
 }
+
+// Order returns the order that a lane keeps.
+func (g *Group) Order(lane int) config.Order { return g.settings.Lanes[lane].Order }

@@ -20,7 +20,7 @@ func (p *parser) work(runs <-chan *run) {
 		}
 	}()
 	for next := range runs {
-		next.execute(p.handler)
+		next.execute()
 	}
 	exited = false
 }

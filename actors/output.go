@@ -19,7 +19,8 @@ const (
 	outputRepeat = 500 * time.Millisecond
 )
 
-var errResultTooLarge = fmt.Errorf("the result is over the limit of %d MiB; store it elsewhere and return its address", gantry.MaxResult>>20)
+// ErrResultTooLarge dead-letters a job.
+var ErrResultTooLarge = fmt.Errorf("the result is over the limit of %d MiB; store it elsewhere and return its address", gantry.MaxResult>>20)
 
 func (r *run) LastCheckpoint() []byte {
 	r.mu.Lock()
@@ -82,17 +83,42 @@ func (r *run) stepAside(ctx context.Context, reason error, advanced bool) error 
 		return context.Cause(&r.ctx)
 	}
 	if reason == nil {
-		reply := make(chan error, 1)
-		r.parser.send(&messages.AtCheckpoint{Run: r.id, Advanced: advanced, Reply: reply})
-		reason = r.await(reply)
+		reason = r.ask(&messages.AtCheckpoint{Advanced: advanced})
 	}
 	if reason == nil {
 		return context.Cause(ctx)
 	}
+	r.yield()
+	return reason
+}
+
+func (r *run) ask(question *messages.AtCheckpoint) error {
+	reply := make(chan error, 1)
+	question.Run, question.Reply = r.id, reply
+	r.parser.send(question)
+	return r.await(reply)
+}
+
+// yield has the run's error taken for stepping aside.
+func (r *run) yield() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.yielding = true
-	return reason
+}
+
+func (r *run) isYielding() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.yielding
+}
+
+// rewind drops the output since the last checkpoint.
+func (r *run) rewind() {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pending = ledger.Chunk{Start: r.resume.OutputSize}
 }
 
 type resultWriter struct{ *run }
@@ -104,7 +130,7 @@ func (w resultWriter) Write(data []byte) (written int, err error) {
 		return 0, err
 	}
 	if w.pending.Start+int64(len(w.pending.Data)+len(data)) > gantry.MaxResult {
-		return 0, w.breakOutput(gantry.Fail(errResultTooLarge))
+		return 0, w.breakOutput(gantry.Fail(ErrResultTooLarge))
 	}
 	for written < len(data) {
 		if len(w.pending.Data) == chunkSize {
@@ -154,16 +180,17 @@ func (r *run) breakOutput(cause error) error {
 }
 
 // collect ends the run's writing, and hands over what it leaves.
-func (r *run) collect(returned *messages.Returned) {
+func (r *run) collect(returned *messages.Returned, over error) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	returned.Resume, returned.Progress, returned.Tail = r.resume, r.progress, r.pending
 	returned.Ending.Attached = r.attached
-	r.broken = errRunOver
-	r.timer.Stop()
-	r.timer = nil
+	if r.broken = over; r.timer != nil {
+		r.timer.Stop()
+		r.timer = nil
+	}
 }
 
 func (r *run) persist(persist lifecycle.Persist) error {

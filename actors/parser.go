@@ -15,8 +15,16 @@ type parser struct {
 	process
 	handler gantry.Handler
 	// remote is the handler, if its work can outlive a call.
-	remote    gantry.Remote
+	remote gantry.Remote
+	// batches is the handler, if it gets batches.
+	batches gantry.BatchHandler
+	// outlived is true if work may go on after the engine has ended.
+	outlived  bool
 	scheduler *schedule.Scheduler[*messages.Work]
+	takers    []*taker
+	// bridges holds each lane's latest [messages.Finished.Bridge].
+	bridges    []uint64
+	lastBridge uint64
 
 	// runs is indexed as the scheduler's slots, with the frozen jobs' places.
 	runs     []*run
@@ -43,7 +51,7 @@ func (p *parser) admit(message messages.Message) bool {
 	if offer.Gate != nil {
 		p.scheduler.Pause(offer.Gate.Paused)
 		for lane, holding := range offer.Gate.Holding {
-			p.scheduler.Expect(lane, holding)
+			p.scheduler.Expect(lane, holding || p.bridges[lane] > offer.Gate.Heard)
 		}
 	}
 	return true
@@ -56,7 +64,7 @@ func (p *parser) release() messages.Message {
 		return &messages.Thaw{Move: move}
 	}
 	if job, slot, ok := p.scheduler.Start(now); ok {
-		return &messages.Start{Job: job, Slot: slot}
+		return &messages.Start{Job: job, Riders: p.scheduler.Riders(slot), Slot: slot}
 	}
 	if slot, ok := p.scheduler.Cancel(); ok {
 		return &messages.Preempt{Slot: slot}
@@ -74,16 +82,21 @@ func (p *parser) abandon(message messages.Message, cause error) {
 		p.giveUp(message, cause)
 		return
 	}
-	failed := p.occupy(start)
-	returned := &messages.Returned{Run: failed.id, At: time.Now(), Resume: start.Job.Work.Resume, Error: cause.Error()}
-	returned.Ending.Outcome, returned.Ending.Attached = gantry.OutcomeRetry, failed.attached
-	p.send(returned)
+	p.occupy(start).conclude(errRunOver, func(returned *messages.Returned) { failAll(returned, cause) })
 }
 
 func (p *parser) receive(message messages.Message) {
 	switch message := message.(type) {
 	case *messages.Start:
-		p.starting = append(p.starting, p.occupy(message))
+		if run := p.occupy(message); p.handler == nil {
+			p.lend(run, message.Job.Lane)
+		} else {
+			p.starting = append(p.starting, run)
+		}
+	case *messages.Want:
+		p.want(message)
+	case *messages.Withdraw:
+		p.withdraw(message.Want)
 	case *messages.Returned:
 		if run := p.find(message.Run); run != nil {
 			p.finish(run, message)
@@ -112,7 +125,7 @@ func (p *parser) receive(message messages.Message) {
 	case *messages.Abort:
 		for _, run := range p.runs {
 			if run != nil {
-				run.cancel(gantry.ErrStopping)
+				run.cutOff(gantry.ErrStopping)
 			}
 		}
 	case *messages.Drain:
@@ -155,16 +168,20 @@ func (p *parser) occupy(start *messages.Start) *run {
 	run := newRun(p, messages.RunID{Slot: start.Slot, Number: p.lastRun}, start.Job)
 	p.runs[start.Slot] = run
 	started := &messages.Started{Seq: start.Job.Seq, Slot: start.Slot}
-	if p.remote != nil {
+	if p.outlived {
 		run.marked = make(chan error, 1)
 		started.Marked, started.SlotsInUse = run.marked, p.slotsInUse()
 	}
 	p.steps = append(p.steps, messages.Step{At: run.started, Started: started})
+	for _, rider := range start.Riders {
+		run.board(rider)
+		p.steps = append(p.steps, messages.Step{At: run.started, Started: &messages.Started{Seq: rider.Seq, Slot: start.Slot}})
+	}
 	return run
 }
 
 // slotsInUse leaves out work that would die with the engine.
-func (p *parser) slotsInUse() int { return p.scheduler.MostInUse(p.remote != nil) }
+func (p *parser) slotsInUse() int { return p.scheduler.MostInUse(p.outlived) }
 
 func (p *parser) obey(order lifecycle.Order) {
 	switch {
@@ -197,54 +214,21 @@ func (p *parser) pauseLane(lane int, paused bool) {
 // atCheckpoint returns the reason for the job to step aside, or nil.
 func (p *parser) atCheckpoint(at *messages.AtCheckpoint) error {
 	run := p.find(at.Run)
-	if run == nil {
+	if run == nil && p.handler == nil {
+		return ErrLeaseOver
+	} else if run == nil {
 		return errRunOver
 	}
 	if at.Advanced && p.scheduler.Advanced(run.slot) {
 		p.note(gantry.Event{Kind: gantry.BreakerClosed, Target: run.target})
 	}
 	switch {
-	case !p.scheduler.Checkpoint(run.slot):
+	case at.Peek && !p.scheduler.ShouldYield(run.slot), !at.Peek && !p.scheduler.Checkpoint(run.slot):
 		return nil
 	case p.halted || p.drained != nil:
 		return gantry.ErrStopping
 	default:
 		return gantry.ErrPreempted
-	}
-}
-
-func (p *parser) finish(run *run, returned *messages.Returned) {
-	slot := run.slot
-	verdict := p.scheduler.Finish(returned.At, slot, returned.Ending)
-	p.runs[slot] = nil
-	if run.hand != nil {
-		p.freeHands = append(p.freeHands, run.hand)
-	}
-	verdict.Job.Work.Resume = returned.Resume
-	p.steps = append(p.steps, messages.Step{At: returned.At, Finished: &messages.Finished{
-		Refunds: verdict.Refunds,
-		Run: lifecycle.Run{
-			Seq: verdict.Job.Seq, Slot: run.id.Slot, Attached: returned.Ending.Attached, Outcome: verdict.Outcome, Error: returned.Error, Wait: returned.Ending.Wait,
-			Requeued: verdict.Requeued, Took: returned.Took, Standing: verdict.Job.Record, Progress: returned.Progress, Tail: returned.Tail,
-		},
-	}})
-
-	for _, refund := range verdict.Refunds {
-		if job, ok := p.scheduler.Queued(refund.Lane, refund.Seq); ok {
-			job.Work.Attempt = max(job.Work.Attempt-refund.Attempts, 1)
-		}
-	}
-	if verdict.BreakerOpened {
-		p.note(gantry.Event{Kind: gantry.BreakerOpened, Target: run.target, Error: returned.Error})
-	}
-	if verdict.BreakerClosed {
-		p.note(gantry.Event{Kind: gantry.BreakerClosed, Target: run.target})
-	}
-	if returned.Misconfigured {
-		p.note(gantry.Event{Kind: gantry.WorkerMisconfigured, Target: run.target, Error: returned.Error})
-	}
-	if verdict.SlotClosed {
-		p.closed(slot, returned.Error)
 	}
 }
 
@@ -279,6 +263,7 @@ func (p *parser) flush(now time.Time) {
 	if p.scheduler.Running()+p.scheduler.Closed() > 0 {
 		p.wakeAt(now.Add(watchInterval))
 	}
+	p.answerTakers()
 	// Last, since Go runs the goroutine that it woke last first: a job then starts without
 	// waiting for the supervisor's turn, or for another core to wake.
 	for _, run := range p.starting {

@@ -64,8 +64,10 @@ func (g *Group) Progress() map[string]gantry.Progress {
 			if run == nil {
 				continue
 			}
-			if progress := run.currentProgress(); progress != (gantry.Progress{}) {
-				reported[run.jobID] = progress
+			for _, member := range run.members() {
+				if progress := member.currentProgress(); progress != (gantry.Progress{}) {
+					reported[member.jobID] = progress
+				}
 			}
 		}
 	})

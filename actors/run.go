@@ -38,6 +38,9 @@ type run struct {
 
 	// marked is set for a remote worker; see [messages.Started].
 	marked chan error
+	// riders are the other jobs of its batch, and lease is set if a worker has taken it.
+	riders []*run
+	lease  *Lease
 	seq    uint64
 	wary   bool
 
@@ -77,12 +80,8 @@ func (c *runContext) Err() error {
 }
 
 func newRun(p *parser, id messages.RunID, job messages.Job) *run {
-	r := &run{parser: p, id: id, started: time.Now(), seq: job.Seq, wary: job.Work.Wary, resume: job.Work.Resume}
-	r.pending.Start = r.resume.OutputSize
-	r.job = p.group.jobOf(job.Work.Message, job.Lane)
-	r.job.Attempt, r.job.Replay, r.job.Target, r.job.Run = job.Work.Attempt, job.Work.Replay, p.targetOf(id.Slot), r
-	r.lane, r.jobID, r.target, r.slot = r.job.Lane, r.job.ID, r.job.Target, id.Slot
-	r.attached, r.reached = p.scheduler.Rejoined(id.Slot), r.resume.OutputSize
+	r := &run{parser: p, id: id, started: time.Now(), slot: id.Slot, attached: p.scheduler.Rejoined(id.Slot)}
+	r.take(job)
 	r.ctx.Context, r.cancel = context.WithCancelCause(context.Background())
 	if r.deadline = r.started.Add(p.group.settings.Worker.Timeout); !p.group.builtIn {
 		r.ctx.deadline = r.deadline
@@ -90,32 +89,75 @@ func newRun(p *parser, id messages.RunID, job messages.Job) *run {
 	return r
 }
 
-func (r *run) execute(handler gantry.Handler) {
-	returned := &messages.Returned{Run: r.id, Error: errExited.Error()}
-	returned.Ending.Outcome = gantry.OutcomeRetry
+func (r *run) take(job messages.Job) {
+	r.seq, r.wary, r.resume = job.Seq, job.Work.Wary, job.Work.Resume
+	r.pending.Start, r.reached = r.resume.OutputSize, r.resume.OutputSize
+	r.job = r.parser.group.jobOf(job.Work.Message, job.Lane)
+	r.job.Attempt, r.job.Replay, r.job.Target, r.job.Run = job.Work.Attempt, job.Work.Replay, r.parser.targetOf(r.id.Slot), r
+	r.lane, r.jobID, r.target = r.job.Lane, r.job.ID, r.job.Target
+}
+
+func (r *run) execute() {
 	r.startClock()
+	r.conclude(errRunOver, func(returned *messages.Returned) {
+		switch {
+		case r.recordStart() != nil:
+			for i := range len(r.riders) + 1 {
+				returned.Of(i).Ending.Interrupted = true
+			}
+		case r.parser.batches != nil:
+			r.handleBatch(r.parser.batches, returned)
+		default:
+			r.interpret(r.parser.handler.Handle(&r.ctx, &r.job), returned)
+		}
+	})
+}
+
+// conclude tells the parser how the run has ended, once work has said so.
+func (r *run) conclude(over error, work func(*messages.Returned)) {
+	returned := &messages.Returned{Run: r.id, Riders: make([]messages.Returned, len(r.riders))}
+	failAll(returned, errExited)
 	// Deferred, so that neither a panic nor runtime.Goexit costs the slot.
 	defer func() {
 		if reason := recover(); reason != nil {
-			returned.Ending.Outcome, returned.Error = gantry.OutcomeRetry, describePanic(reason).Error()
+			failAll(returned, describePanic(reason))
 		}
-		r.cancel(errRunOver)
-		r.collect(returned)
+		r.cancel(over)
+		r.collect(returned, over)
 		returned.At = time.Now()
 		returned.Took = returned.At.Sub(r.started)
+		for i, rider := range r.riders {
+			rider.collect(&returned.Riders[i], over)
+			returned.Riders[i].At, returned.Riders[i].Took = returned.At, returned.Took
+		}
 		r.parser.send(returned)
 	}()
-	if r.recordStart() != nil {
-		returned.Ending.Interrupted = true
-		return
+	work(returned)
+}
+
+func failAll(returned *messages.Returned, cause error) {
+	returned.Shared = true
+	for i := range len(returned.Riders) + 1 {
+		returned.Of(i).Ending.Outcome, returned.Of(i).Error = gantry.OutcomeRetry, cause.Error()
 	}
-	r.interpret(handler.Handle(&r.ctx, &r.job), returned)
+}
+
+// cutOff cancels the run, and waits no longer for a worker that has taken it.
+func (r *run) cutOff(cause error) {
+	if r.cancel(cause); r.lease != nil {
+		go r.lease.cutOff(cause)
+	}
 }
 
 // recordStart waits for what the next engine must know if this one dies in the job.
 func (r *run) recordStart() error {
 	if r.marked != nil {
 		if err := r.await(r.marked); err != nil {
+			return err
+		}
+	}
+	for _, rider := range r.riders {
+		if err := rider.recordStart(); err != nil {
 			return err
 		}
 	}
@@ -141,7 +183,7 @@ func (r *run) interpret(err error, returned *messages.Returned) {
 	returned.Error, returned.Misconfigured = err.Error(), errors.Is(err, gantry.ErrMisconfigured)
 	returned.Ending.OwnFault = errors.Is(err, gantry.ErrInput) && returned.Ending.Outcome == gantry.OutcomeRetry
 	if broken != nil {
-		returned.Error, returned.Ending.Interrupted, returned.Ending.Final = broken.Error(), true, errors.Is(broken, errResultTooLarge)
+		returned.Error, returned.Ending.Interrupted, returned.Ending.Final = broken.Error(), true, errors.Is(broken, ErrResultTooLarge)
 		return
 	}
 
@@ -160,7 +202,7 @@ func (r *run) interpret(err error, returned *messages.Returned) {
 }
 
 func (r *run) becameStuck(now time.Time) bool {
-	if r.stuck || r.ctx.Err() == nil {
+	if r.stuck || r.lease != nil || r.ctx.Err() == nil {
 		return false
 	}
 	if r.cancelledAt.IsZero() {

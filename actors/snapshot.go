@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 )
 
@@ -23,18 +24,19 @@ type Snapshot struct {
 // the broker are in AtBroker. The ended ones are those that the ledger had at
 // the start, and those that have ended since.
 type LaneStatus struct {
-	Name       string `json:"name"`
-	Topic      string `json:"topic"`
-	Group      string `json:"group"`
-	Delayed    int    `json:"delayed"`
-	Queued     int    `json:"queued"`
-	Running    int    `json:"running"`
-	Retrying   int    `json:"retrying"`
-	Delivering int    `json:"delivering"`
-	Done       int    `json:"done"`
-	Dead       int    `json:"dead"`
-	Cancelled  int    `json:"cancelled"`
-	Expired    int    `json:"expired"`
+	Name       string       `json:"name"`
+	Topic      string       `json:"topic"`
+	Group      string       `json:"group"`
+	Order      config.Order `json:"order,omitempty"`
+	Delayed    int          `json:"delayed"`
+	Queued     int          `json:"queued"`
+	Running    int          `json:"running"`
+	Retrying   int          `json:"retrying"`
+	Delivering int          `json:"delivering"`
+	Done       int          `json:"done"`
+	Dead       int          `json:"dead"`
+	Cancelled  int          `json:"cancelled"`
+	Expired    int          `json:"expired"`
 	// Paused is true while none of the lane's jobs start.
 	Paused bool `json:"paused"`
 	// Backlog is true while more messages may be waiting at the broker.
@@ -85,9 +87,11 @@ type SlotStatus struct {
 	State  SlotState `json:"state"`
 	Target string    `json:"target,omitempty"`
 	// Unwell is true while the breaker of the slot's worker is open.
-	Unwell      bool            `json:"unwell,omitempty"`
-	Lane        string          `json:"lane,omitempty"`
-	JobID       string          `json:"job_id,omitempty"`
+	Unwell bool   `json:"unwell,omitempty"`
+	Lane   string `json:"lane,omitempty"`
+	JobID  string `json:"job_id,omitempty"`
+	// Batch counts the jobs in the slot if there are several, of which JobID is the first.
+	Batch       int             `json:"batch,omitempty"`
 	Since       time.Time       `json:"since,omitzero"`
 	Progress    gantry.Progress `json:"progress,omitzero"`
 	ClosedUntil time.Time       `json:"closed_until,omitzero"`
@@ -108,7 +112,7 @@ func (g *Group) Snapshot() Snapshot {
 	snapshot := Snapshot{Lanes: make([]LaneStatus, len(g.fetchers))}
 	for i, f := range g.fetchers {
 		lane := g.settings.Lanes[i]
-		snapshot.Lanes[i] = LaneStatus{Name: lane.Name, Topic: lane.Topic, Group: lane.Group}
+		snapshot.Lanes[i] = LaneStatus{Name: lane.Name, Topic: lane.Topic, Group: lane.Group, Order: lane.Order}
 		snapshot.Actors = append(snapshot.Actors, f.inspect(func(*ActorStatus) {
 			if f.trouble != nil {
 				snapshot.Lanes[i].Error = f.trouble.Error()
@@ -172,6 +176,9 @@ func (p *parser) slotStatus(slot int) SlotStatus {
 	}
 	if run := p.runs[slot]; run != nil {
 		status.State, status.Lane, status.JobID, status.Since = SlotRunning, run.lane, run.jobID, run.started
+		if len(run.riders) > 0 {
+			status.Batch = len(run.riders) + 1
+		}
 		if run.stuck {
 			status.State = SlotStuck
 		}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/internal/schedule"
 	"github.com/gantry/gantry/internal/steer"
@@ -37,6 +38,7 @@ type supervisor struct {
 
 	// gate is as the parser last heard it.
 	gate               messages.Gate
+	heard              uint64
 	drained, delivered chan<- struct{}
 }
 
@@ -82,6 +84,7 @@ func (s *supervisor) follow(now time.Time, report *messages.Report) {
 			}
 		case step.Finished != nil:
 			s.machine.Finished(at, &step.Finished.Run)
+			s.heard = max(s.heard, step.Finished.Bridge)
 			for _, refund := range step.Finished.Refunds {
 				s.machine.Refund(refund)
 			}
@@ -101,7 +104,7 @@ func (s *supervisor) follow(now time.Time, report *messages.Report) {
 
 func (s *supervisor) flush(now time.Time) {
 	effects := s.machine.Effects(now)
-	s.offer(effects.Offers)
+	s.offer(now, effects.Offers)
 	if len(effects.Orders) > 0 {
 		s.group.parser.send(&messages.Orders{Orders: slices.Clone(effects.Orders)})
 	}
@@ -140,7 +143,7 @@ func (s *supervisor) flush(now time.Time) {
 	}
 }
 
-func (s *supervisor) offer(jobs []*lifecycle.Job) {
+func (s *supervisor) offer(now time.Time, jobs []*lifecycle.Job) {
 	gate := s.changedGate()
 	if len(jobs) == 0 && gate == nil {
 		return
@@ -148,11 +151,14 @@ func (s *supervisor) offer(jobs []*lifecycle.Job) {
 	offer := &messages.Offer{Jobs: make([]messages.Job, len(jobs)), Gate: gate}
 	for i, job := range jobs {
 		offer.Jobs[i] = messages.Job{
-			Seq: job.Seq, Lane: job.Lane, Tenant: job.Tenant, Record: job.Standing, Suspect: job.Crashes >= suspectCrashes,
+			Seq: job.Seq, Lane: job.Lane, Ready: now, Tenant: job.Tenant, Record: job.Standing, Suspect: job.Crashes >= suspectCrashes,
 			Work: &messages.Work{
 				Message: job.Message, Attempt: job.Failures + 1, Replay: job.Replays, Wary: job.Wary,
 				Resume: messages.Resume{Checkpoint: job.Checkpoint, OutputSize: job.OutputSize},
 			},
+		}
+		if job.Lane == job.Origin && s.group.settings.Lanes[job.Lane].Order == config.OrderPriority {
+			offer.Jobs[i].Priority = job.Priority
 		}
 		if job.Task.Exists {
 			target := slices.Index(s.group.settings.Worker.TargetNames(), job.Task.Target)
@@ -164,8 +170,8 @@ func (s *supervisor) offer(jobs []*lifecycle.Job) {
 
 func (s *supervisor) changedGate() *messages.Gate {
 	paused := s.machine.Trouble() != nil
-	changed := paused != s.gate.Paused
-	s.gate.Paused = paused
+	changed := paused != s.gate.Paused || s.heard != s.gate.Heard
+	s.gate.Paused, s.gate.Heard = paused, s.heard
 	for lane, was := range s.gate.Holding {
 		s.gate.Holding[lane] = s.machine.Holding(lane)
 		changed = changed || was != s.gate.Holding[lane]
@@ -173,7 +179,7 @@ func (s *supervisor) changedGate() *messages.Gate {
 	if !changed {
 		return nil
 	}
-	return &messages.Gate{Holding: slices.Clone(s.gate.Holding), Paused: paused}
+	return &messages.Gate{Holding: slices.Clone(s.gate.Holding), Heard: s.heard, Paused: paused}
 }
 
 func (s *supervisor) callLedger(effects lifecycle.Effects) {

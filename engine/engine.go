@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,9 +76,9 @@ type Engine struct {
 	logger   *slog.Logger
 	events   eventStream
 	failed   chan error
-	// opened and closed are closed when the broker has been opened, and at the end.
-	opened, closed chan struct{}
-	awaited        waiters
+	// These are closed when the broker has been opened, when the actors have started, and at the end.
+	opened, working, closed chan struct{}
+	awaited                 waiters
 	// submitted lets jobs be seen and cancelled before they arrive from the broker.
 	submitted *lru.Cache[string, submitted]
 
@@ -110,12 +111,17 @@ type Engine struct {
 
 // New checks the settings and returns an engine. It opens nothing.
 func New(settings config.Config, options Options) (*Engine, error) {
+	_, takesBatches := options.Handler.(gantry.BatchHandler)
+	if takesBatches && settings.Worker.Batch == nil {
+		settings.Worker.Batch = &config.Batch{}
+	}
 	settings, err := settings.Resolve()
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{settings: settings, options: options, handler: options.Handler, logger: options.Logger, failed: make(chan error, 1)}
 	e.opened, e.closed, e.awaited.byID = make(chan struct{}), make(chan struct{}), map[string][]chan struct{}{}
+	e.working = make(chan struct{})
 	if e.submitted, err = lru.New[string, submitted](maxSubmitted); err != nil {
 		return nil, err
 	}
@@ -131,11 +137,14 @@ func New(settings config.Config, options Options) (*Engine, error) {
 
 	parts := worker.Options{Send: e.send, CountPages: options.CountPages, Logger: e.logger}
 	switch {
+	case e.handler == nil && settings.Worker.Take != nil:
 	case e.handler == nil:
 		e.handler, err = worker.New(settings, parts)
 		e.keeper, _ = e.handler.(worker.Keeper)
 	case settings.Worker.Described():
 		err = errors.New("the engine has both a Go handler and a worker in its settings; remove one")
+	case settings.Worker.Batch != nil && !takesBatches:
+		err = errors.New("worker.batch is set, and the Go handler takes one job at a time; make it a gantry.BatchHandler, or remove batch")
 	}
 	if err == nil && settings.Worker.Deliver != nil {
 		e.delivery, err = worker.NewDelivery(settings, parts)
@@ -259,5 +268,5 @@ func (e *Engine) lane(name string) (int, error) {
 	for i, lane := range e.settings.Lanes {
 		names[i] = lane.Name
 	}
-	return 0, fmt.Errorf("%w: %q; the lanes are %q", ErrUnknownLane, name, names)
+	return 0, fmt.Errorf("%w: %q; the lanes are %s", ErrUnknownLane, name, strings.Join(names, ", "))
 }

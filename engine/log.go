@@ -23,6 +23,7 @@ var logLines = map[gantry.EventKind]logLine{
 	gantry.JobStarted:          {slog.LevelInfo, "job started"},
 	gantry.JobPreempted:        {slog.LevelInfo, "job stepped aside"},
 	gantry.JobPostponed:        {slog.LevelWarn, "job waits for an unwell worker"},
+	gantry.JobSplit:            {slog.LevelInfo, "job's batch failed as a whole and is split"},
 	gantry.JobSnoozed:          {slog.LevelInfo, "job snoozed"},
 	gantry.JobRetrying:         {slog.LevelWarn, "job failed and will be retried"},
 	gantry.JobStuck:            {slog.LevelError, "job is stuck: its handler ignores a cancelled context and keeps its slot"},

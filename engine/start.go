@@ -12,6 +12,7 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/broker/embedded"
 	"github.com/gantry/gantry/broker/rocketmq"
+	"github.com/gantry/gantry/config"
 )
 
 const (
@@ -95,7 +96,9 @@ func (e *Engine) openBroker() (opened broker.Broker, err error) {
 func (e *Engine) connect(ctx context.Context, answered chan<- error) {
 	var subscriptions []broker.Subscription
 	for _, lane := range e.settings.Lanes {
-		subscriptions = append(subscriptions, broker.Subscription{Topic: lane.Topic, Group: lane.Group, Tag: lane.Filter.Tag, SQL: lane.Filter.SQL})
+		subscriptions = append(subscriptions, broker.Subscription{
+			Topic: lane.Topic, Group: lane.Group, Tag: lane.Filter.Tag, SQL: lane.Filter.SQL, Order: lane.Order,
+		})
 	}
 	var last string
 	for first := true; ; first = false {
@@ -141,10 +144,17 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 	defer cancel()
 	nameServerUp := e.pingNameServers(ctx)
 	consumers, err := e.broker.Subscribe(ctx, subscriptions)
-	if err == nil {
-		err = e.placeGroups(ctx, nameServerUp.Load())
-	}
 	if err != nil {
+		return err
+	}
+	settings := e.settings
+	settings.Lanes = make([]config.Lane, len(consumers))
+	for i, consumer := range consumers {
+		if settings.Lanes[i], err = e.settings.WithOrder(i, consumer.Order()); err != nil {
+			return fmt.Errorf("%w the settings: %w", broker.ErrRefused, err)
+		}
+	}
+	if err := e.placeGroups(ctx, nameServerUp.Load()); err != nil {
 		return err
 	}
 	e.mu.Lock()
@@ -153,7 +163,7 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 		return nil
 	}
 	group, err := actors.Start(actors.Options{
-		Settings: e.settings, Consumers: consumers, Handler: e.handler, Deliver: e.delivery.Deliver, Ledger: e.ledger, Left: e.left,
+		Settings: settings, Consumers: consumers, Handler: e.handler, Deliver: e.delivery.Deliver, Ledger: e.ledger, Left: e.left,
 		Publish: e.publish, Ended: e.ended,
 		Fail: func(err error) {
 			e.logger.Error("the engine has failed", slog.Any("error", err))
@@ -164,6 +174,7 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 		return err
 	}
 	e.phase, e.actors, e.trouble = working, group, nil
+	close(e.working)
 	e.logger.Info("engine started", "lanes", len(e.settings.Lanes), "slots", e.settings.Slots)
 	return nil
 }

@@ -24,6 +24,8 @@ type Submission struct {
 	Properties map[string]string
 	// Group is the message group, for a FIFO topic.
 	Group string
+	// Priority is the message's own, in a lane on a PRIORITY topic. Higher goes first.
+	Priority int
 	// Delay, or else At, keeps the job from starting sooner.
 	Delay time.Duration
 	At    time.Time
@@ -68,6 +70,14 @@ func (e *Engine) Submit(ctx context.Context, lane string, submission Submission)
 	message := broker.Message{Topic: settings.Topic, Keys: submission.Keys, Group: submission.Group, Body: submission.Body}
 	if message.Tag, err = tagFor(settings, submission.Tag); err != nil {
 		return "", err
+	}
+	if group := e.group(); group != nil {
+		settings.Order = group.Order(index)
+	}
+	if settings.Order == config.OrderPriority {
+		message.Priority = &submission.Priority
+	} else if submission.Priority != 0 {
+		return "", fmt.Errorf("%w: lane %s is not on a PRIORITY topic; leave the priority out, or choose a more urgent lane", broker.ErrInvalidMessage, lane)
 	}
 	if submission.Delay != 0 {
 		if !submission.At.IsZero() {

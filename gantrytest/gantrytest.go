@@ -74,11 +74,19 @@ type Job struct {
 
 // Run calls test with an engine that runs handler on a broker in memory. It
 // ignores the broker, data folder and worker that the settings name, so that a
-// production settings file can be used.
+// production settings file can be used. With worker.take, give no handler, and
+// take the jobs from [Kit.Engine].
 func Run(t *testing.T, settings config.Config, handler gantry.Handler, test func(t *testing.T, kit *Kit)) {
 	t.Helper()
 	settings.Broker, settings.DataDir = nil, t.TempDir()
-	settings.Worker = config.Worker{Timeout: settings.Worker.Timeout, Targets: settings.Worker.Targets}
+	described := settings.Worker
+	settings.Worker = config.Worker{Timeout: described.Timeout, Targets: described.Targets}
+	if handler == nil {
+		settings.Worker.Take = described.Take
+	}
+	if _, takesBatches := handler.(gantry.BatchHandler); takesBatches && described.Batch != nil {
+		settings.Worker.Batch = &config.Batch{Size: described.Batch.Size, Wait: described.Batch.Wait}
+	}
 	settings.Lanes = slices.Clone(settings.Lanes)
 	for i := range settings.Lanes {
 		settings.Lanes[i].Start = ""

@@ -37,6 +37,11 @@ type Detail struct {
 	Expires time.Time `json:"expires,omitzero"`
 	// Tenant is the job's key for fairness.
 	Tenant string `json:"tenant,omitempty"`
+	// Sequence is set if the job must keep its order with others, and After is the id of the one that it waits for.
+	Sequence string `json:"sequence,omitempty"`
+	After    string `json:"after,omitempty"`
+	// Priority is the message's own, on a PRIORITY topic.
+	Priority int `json:"priority,omitempty"`
 	// Started is true once the job has had a slot.
 	Started  bool `json:"started,omitempty"`
 	Failures int  `json:"failures,omitempty"`

@@ -139,6 +139,8 @@ type Offer struct {
 type Gate struct {
 	// Holding is true for each lane whose jobs may be on their way.
 	Holding []bool
+	// Heard is the latest [Finished.Bridge] that Holding takes into account.
+	Heard uint64
 	// Paused is true while the ledger cannot be used.
 	Paused bool
 }
@@ -167,8 +169,36 @@ type PauseLane struct {
 // Start is a job leaving the parser's mailbox, with the slot that it got.
 type Start struct {
 	quiet
-	Job  Job
-	Slot int
+	Job Job
+	// Riders are the other jobs of its batch.
+	Riders []Job
+	Slot   int
+}
+
+// Want brings the parser a worker that has come for jobs. Reply has room for its one answer.
+type Want struct {
+	quiet
+	// Lanes has an entry for each lane.
+	Lanes []bool
+	Most  int
+	// Patient is true if it waits until it gets a job or withdraws.
+	Patient bool
+	// Remote is true if its work can outlive the engine.
+	Remote bool
+	Reply  chan<- Lent
+}
+
+// Withdraw has a [Want] answered now.
+type Withdraw struct {
+	quiet
+	Want *Want
+}
+
+// Lent answers a [Want].
+type Lent struct {
+	Runs []gantry.Run
+	// Halted is true once the parser starts no more jobs.
+	Halted bool
 }
 
 // Preempt tells the parser to cancel the job in a slot.
@@ -206,7 +236,9 @@ type AtCheckpoint struct {
 	Run RunID
 	// Advanced is true if the job has more output or progress than before.
 	Advanced bool
-	Reply    chan<- error
+	// Peek is true if the job may go on whatever the answer.
+	Peek  bool
+	Reply chan<- error
 }
 
 // Persist asks, by way of the parser, for a running job's commit.
@@ -228,6 +260,17 @@ type Returned struct {
 	Tail ledger.Chunk
 	At   time.Time
 	Took time.Duration
+	// Riders holds how the other jobs of a batch ended. Shared is true if one error speaks for all.
+	Riders []Returned
+	Shared bool
+}
+
+// Of returns how one job of the batch ended, counting the first as 0.
+func (r *Returned) Of(member int) *Returned {
+	if member == 0 {
+		return r
+	}
+	return &r.Riders[member-1]
 }
 
 // Probed tells the parser what a worker said when asked at At if it was idle.
@@ -253,6 +296,9 @@ type Started struct {
 type Finished struct {
 	Run     lifecycle.Run
 	Refunds []schedule.Refund
+	// Bridge numbers the ends in lanes with an order, whose next job may not be held yet.
+	// The parser keeps less urgent ones waiting until a [Gate] has heard of it.
+	Bridge uint64
 }
 
 // Step is one thing that the parser did. Exactly one field after At is set.

@@ -45,15 +45,15 @@ type releaseOutput struct{ Body Released }
 func (a *api) addControlRoutes(routes huma.API) {
 	huma.Register(routes, controlOperation("cancel", "/v1/jobs/{id}/cancel", "Cancel a job, or remove a dead letter"),
 		func(ctx context.Context, in *jobInput) (*jobOutput, error) {
-			return a.change(ctx, in.ID, "", a.engine.Cancel)
+			return a.change(ctx, in.ID, a.engine.Cancel)
 		})
 	huma.Register(routes, controlOperation("retry", "/v1/jobs/{id}/retry", "Replay a job that did not succeed, or run a waiting one now"),
 		func(ctx context.Context, in *jobInput) (*jobOutput, error) {
-			return a.change(ctx, in.ID, "", a.engine.Retry)
+			return a.change(ctx, in.ID, a.engine.Retry)
 		})
 	huma.Register(routes, controlOperation("promote", "/v1/jobs/{id}/promote", "Move a job to a more urgent lane"),
 		func(ctx context.Context, in *promoteInput) (*jobOutput, error) {
-			return a.change(ctx, in.ID, in.Lane, func(ctx context.Context, id string) (engine.JobStatus, error) {
+			return a.change(ctx, in.ID, func(ctx context.Context, id string) (engine.JobStatus, error) {
 				return a.engine.Promote(ctx, id, in.Lane)
 			})
 		})
@@ -73,14 +73,14 @@ func controlOperation(id, path, summary string) huma.Operation {
 	}
 }
 
-func (a *api) change(ctx context.Context, id, lane string, apply func(context.Context, string) (engine.JobStatus, error)) (*jobOutput, error) {
+func (a *api) change(ctx context.Context, id string, apply func(context.Context, string) (engine.JobStatus, error)) (*jobOutput, error) {
 	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
 	switch job, err := apply(ctx, id); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, huma.Error503ServiceUnavailable("the change was not confirmed in time, and may still take effect; look at the job")
 	case err != nil:
-		return nil, a.refusal(lane, err)
+		return nil, refusal(err)
 	default:
 		return &jobOutput{Body: job}, nil
 	}
@@ -89,7 +89,7 @@ func (a *api) change(ctx context.Context, id, lane string, apply func(context.Co
 func (a *api) pausing(paused bool, apply func(context.Context, string) error) func(context.Context, *laneInput) (*laneOutput, error) {
 	return func(ctx context.Context, in *laneInput) (*laneOutput, error) {
 		if err := apply(ctx, in.Lane); err != nil {
-			return nil, a.refusal(in.Lane, err)
+			return nil, refusal(err)
 		}
 		return &laneOutput{Body: LanePause{Lane: in.Lane, Paused: paused}}, nil
 	}
@@ -97,7 +97,7 @@ func (a *api) pausing(paused bool, apply func(context.Context, string) error) fu
 
 func (a *api) release(_ context.Context, in *releaseInput) (*releaseOutput, error) {
 	if err := a.engine.Release(in.Slot); err != nil {
-		return nil, a.refusal("", err)
+		return nil, refusal(err)
 	}
 	return &releaseOutput{Body: Released{Slot: in.Slot}}, nil
 }

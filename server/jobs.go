@@ -83,7 +83,7 @@ func (a *api) show(ctx context.Context, in *showInput) (*jobOutput, error) {
 
 func (a *api) answer(job engine.JobStatus, err error) (*jobOutput, error) {
 	if err != nil {
-		return nil, a.refusal("", err)
+		return nil, refusal(err)
 	}
 	return &jobOutput{Body: job}, nil
 }
@@ -99,7 +99,7 @@ func (a *api) list(_ context.Context, in *listInput) (*listOutput, error) {
 	}
 	page, err := a.engine.Jobs(filter)
 	if err != nil {
-		return nil, a.refusal(in.Lane, err)
+		return nil, refusal(err)
 	}
 	return &listOutput{Body: page}, nil
 }

@@ -6,29 +6,25 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gantry/gantry/engine"
 )
 
-// refusal gives an engine's error its status. The lane is the one that the
-// request named, if any.
-func (a *api) refusal(lane string, err error) error {
+// refusal gives an engine's error its status.
+func refusal(err error) error {
 	switch {
-	case errors.Is(err, engine.ErrUnknownLane):
-		var names []string
-		for _, known := range a.engine.Settings().Lanes {
-			names = append(names, known.Name)
-		}
-		return huma.Error404NotFound(fmt.Sprintf("there is no lane %q; the lanes are %s", lane, strings.Join(names, ", ")))
-	case errors.Is(err, engine.ErrUnknownJob), errors.Is(err, engine.ErrUnknownSlot):
+	case errors.Is(err, engine.ErrUnknownLane), errors.Is(err, engine.ErrUnknownJob), errors.Is(err, engine.ErrUnknownSlot):
 		return huma.Error404NotFound(err.Error())
-	case errors.Is(err, engine.ErrWrongState):
+	case errors.Is(err, engine.ErrWrongState), errors.Is(err, engine.ErrNoTake):
 		return huma.Error409Conflict(err.Error())
-	case errors.Is(err, engine.ErrResultGone):
+	case errors.Is(err, engine.ErrResultGone), errors.Is(err, engine.ErrLeaseOver):
 		return huma.Error410Gone(err.Error())
+	case errors.Is(err, engine.ErrResultTooLarge):
+		return huma.NewError(http.StatusRequestEntityTooLarge, err.Error())
+	case errors.Is(err, engine.ErrTooManyTakers):
+		return huma.Error429TooManyRequests(err.Error())
 	case errors.Is(err, engine.ErrBadFilter):
 		return huma.Error422UnprocessableEntity(err.Error())
 	default:

@@ -31,7 +31,7 @@ func rawBytes() map[string]*huma.MediaType {
 func (a *api) result(_ context.Context, in *jobInput) (*huma.StreamResponse, error) {
 	result, size, err := a.engine.Result(in.ID)
 	if err != nil {
-		return nil, a.refusal("", err)
+		return nil, refusal(err)
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		request, response := humago.Unwrap(ctx)

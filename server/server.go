@@ -42,6 +42,8 @@ func New(e *engine.Engine, logger *slog.Logger) http.Handler {
 	a.addJobRoutes(routes)
 	a.addResultRoute(routes)
 	a.addControlRoutes(routes)
+	a.addTakeRoute(routes)
+	a.addLeaseRoutes(routes)
 	a.addStatusRoutes(routes)
 	mux.Handle("GET /openapi.json", specification(routes))
 	return a.guard.protect(withProblems(mux))

@@ -23,6 +23,7 @@ type submitInput struct {
 	Lane     string   `path:"lane" doc:"The lane's name."`
 	Tag      string   `query:"tag" doc:"The message's tag."`
 	Group    string   `query:"group" doc:"The message group, on a FIFO topic."`
+	Priority int      `query:"priority" minimum:"0" doc:"The message's priority, on a PRIORITY topic. Higher goes first."`
 	Delay    string   `query:"delay" doc:"How long the job waits: 90s, 2d, PT90S, or milliseconds."`
 	At       string   `query:"at" doc:"When the job is due, in place of delay: RFC 3339, or Unix seconds or milliseconds."`
 	Expires  string   `query:"expires" doc:"The time after which the job is no longer started."`
@@ -91,7 +92,7 @@ func (a *api) submit(ctx context.Context, in *submitInput) (*submitOutput, error
 func (a *api) terms(in *submitInput) (engine.Submission, error) {
 	query := queryReader{zone: a.zone}
 	submission := engine.Submission{
-		Tag: in.Tag, Group: in.Group, Key: in.Key, Properties: map[string]string{},
+		Tag: in.Tag, Group: in.Group, Priority: in.Priority, Key: in.Key, Properties: map[string]string{},
 		Delay: query.duration("delay", in.Delay), At: query.time("at", in.At), Expires: query.time("expires", in.Expires),
 	}
 	for _, property := range in.Property {
@@ -115,7 +116,7 @@ func (a *api) sendRefusal(lane string, err error) error {
 	case errors.Is(err, broker.ErrInvalidMessage):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case errors.Is(err, engine.ErrUnknownLane), errors.Is(err, engine.ErrNotRunning):
-		return a.refusal(lane, err)
+		return refusal(err)
 	case errors.Is(err, broker.ErrRefused):
 		a.logger.Error("the broker refused a job", "lane", lane, "error", err)
 		return huma.Error502BadGateway(err.Error())

@@ -17,7 +17,7 @@ import (
 const stdinName = "-"
 
 type sendFlags struct {
-	tag, group              string
+	tag, group, priority    string
 	delay, at, expires, key string
 	properties              []string
 	lines, wait             bool
@@ -46,6 +46,7 @@ reason if one does not succeed. It keeps waiting through a restart of the engine
 	flags.BoolVar(&given.lines, "lines", false, "make a job of each line that is not blank")
 	flags.StringVar(&given.tag, "tag", "", "the messages' tag")
 	flags.StringVar(&given.group, "group", "", "the message group, on a FIFO topic")
+	flags.StringVar(&given.priority, "priority", "", "the message's priority, on a PRIORITY topic; a higher `number` goes first")
 	flags.StringVar(&given.delay, "delay", "", "start no sooner than this `duration` from now, such as 90s or 2d")
 	flags.StringVar(&given.at, "at", "", "start no sooner than this `time`, such as 2025-01-05T10:00:00+08:00")
 	flags.StringVar(&given.expires, "expires", "", "do not start after this `time`")
@@ -150,7 +151,9 @@ func (f *sendFlags) waitLimit() (time.Duration, error) {
 }
 
 func (f *sendFlags) query() url.Values {
-	query := queryOf(map[string]string{"tag": f.tag, "group": f.group, "delay": f.delay, "at": f.at, "expires": f.expires, "key": f.key})
+	query := queryOf(map[string]string{
+		"tag": f.tag, "group": f.group, "priority": f.priority, "delay": f.delay, "at": f.at, "expires": f.expires, "key": f.key,
+	})
 	query["property"] = f.properties
 	return query
 }

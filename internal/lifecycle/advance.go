@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/ledger"
 )
 
@@ -25,6 +26,7 @@ const (
 	arriving
 	offered
 	excused
+	// following jobs wait for the one that has their key, or is before them in their sequence.
 	following
 	// imminent jobs are due within lead.
 	imminent
@@ -47,6 +49,9 @@ type charge struct {
 
 // advance does what a job's fields call for.
 func (m *Machine) advance(now time.Time, job *Job) {
+	if job.isOver() {
+		m.leaveLine(now, job)
+	}
 	next, wakeAt := arriving, time.Time{}
 	if job.lookup == nil {
 		next, wakeAt = m.decide(now, job)
@@ -58,6 +63,7 @@ func (m *Machine) advance(now time.Time, job *Job) {
 	m.recharge(job, next)
 	if next == gone {
 		m.evict(job)
+		m.leaveLine(now, job)
 	}
 	if next == gone || next == parking {
 		m.releaseKey(now, job)
@@ -140,7 +146,14 @@ func (m *Machine) admit(now time.Time, job *Job) role {
 		m.setState(job, gantry.StateQueued)
 		m.saveLater(now, job)
 	}
-	mustWait := !job.admitted && (!m.hasRoom(lane) || lane.shelves[ledger.Backlog].hasBefore(job.Seq)) && !m.isFollowed(job)
+	if job.Sequence != "" && !m.halted && !m.takeTurn(now, job) {
+		if job.admitted = false; lane.bytes > byteBudget/2 {
+			job.dropStoredMessage()
+		}
+		return following
+	}
+	overtakes := lane.Order != config.OrderPriority && lane.shelves[ledger.Backlog].hasBefore(job.Seq)
+	mustWait := !job.admitted && (!m.hasRoom(lane) || overtakes) && !m.isFollowed(job)
 	if m.halted || mustWait {
 		m.park(now, job)
 		return parking
@@ -160,6 +173,7 @@ func (m *Machine) admit(now time.Time, job *Job) role {
 	job.Wary = job.Crashes > 0 || (m.wary && (m.waryStarts > 0 || job.redelivered))
 	job.Inherited = slices.Contains(m.heirs, job.Seq)
 	m.waryStarts--
+	lane.intake.bridgeUntil = time.Time{}
 	m.effects.Offers = append(m.effects.Offers, job)
 	// New jobs must come in beside those that have failed, to show whether the worker is at fault.
 	if job.excused = job.Failures > job.Overcome; job.excused {

@@ -88,6 +88,10 @@ func (m *Machine) faultOf(job *Job) string {
 		return "has a change that nothing will save"
 	case job.following != (c != nil && slices.Contains(c.followers, job)):
 		return "is at odds with the claim on its key"
+	case job.ahead != nil && (m.bySeq[job.ahead.Seq] != job.ahead || !slices.Contains(job.ahead.behind, job)):
+		return "stands behind a job that will never let it go"
+	case job.offered && job.Sequence != "" && (job.After != "" || m.lanes[job.Origin].holders[job.Sequence] != job):
+		return "is offered out of turn"
 	case job.turn != notInLine && job.charge.role != reporting:
 		return "has a place in the outbox, and nothing to deliver"
 	case job.turn == sending && job.saving.endPending:

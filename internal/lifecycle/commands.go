@@ -74,6 +74,8 @@ func (m *Machine) obey(now time.Time, job *Job, command Command) {
 		err = m.retry(now, job)
 	case job.WorkOver():
 		err = fmt.Errorf("%w: the job is %s; retry it first", ErrWrongState, job.State)
+	case job.Sequence != "":
+		err = fmt.Errorf("%w: the job is in a FIFO lane, and keeps its place; cancel it and submit it to another lane", ErrWrongState)
 	case job.Lane != command.To:
 		m.move(now, job, command.To)
 		if job.following {
@@ -124,7 +126,10 @@ func (m *Machine) retry(now time.Time, job *Job) error {
 		return fmt.Errorf("%w: the ledger does not have the job's message; submit it again", ErrWrongState)
 	default:
 		m.releaseKey(now, job)
-		job.Detail = ledger.Detail{Replays: job.Replays + 1, Tenant: job.Tenant, BodySize: job.BodySize, History: job.History}
+		job.Detail = ledger.Detail{
+			Replays: job.Replays + 1, Tenant: job.Tenant, Sequence: job.Sequence, After: job.After, Priority: job.Priority,
+			BodySize: job.BodySize, History: job.History,
+		}
 		job.Ended, job.Error, job.Joined, job.before, job.saving.endPending = time.Time{}, "", "", "", false
 	}
 	m.setState(job, gantry.StateQueued)

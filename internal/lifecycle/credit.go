@@ -5,6 +5,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/ledger"
 )
 
@@ -64,10 +65,18 @@ func (m *Machine) measure(now time.Time, lane *lane, run *Run) {
 		c.ahead++
 	}
 	fits := int(min(int64(m.slots)*int64(horizon/max(c.jobTime, 1)), maxAhead))
-	c.ahead = max(min(c.ahead, fits), m.slots)
+	c.ahead = max(min(c.ahead, fits), m.leastAhead(lane))
 	if c.ahead >= briskAhead {
 		lane.intake.briskUntil = now.Add(time.Second)
 	}
+}
+
+// leastAhead is 0 on a PRIORITY topic, where a job that is held would pass a more urgent one that comes later.
+func (m *Machine) leastAhead(l *lane) int {
+	if l.Order == config.OrderPriority {
+		return 0
+	}
+	return m.slots
 }
 
 func (l *lane) ahead() int { return max(l.credit.ahead, l.Lookahead) }

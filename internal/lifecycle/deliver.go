@@ -74,7 +74,7 @@ func (m *Machine) report(now time.Time, job *Job) (next role, wakeAt time.Time) 
 		return m.decide(now, job)
 	case !m.mayDeliver(now, job):
 		return m.wait(now, job)
-	case m.lanes[job.Lane].isClogged():
+	case m.lanes[job.Lane].isClogged() && len(job.behind) == 0:
 		// Renewing leases brings jobs into memory whatever the length of the line.
 		m.park(now, job)
 		return parking, time.Time{}

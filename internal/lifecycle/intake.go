@@ -5,6 +5,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/ledger"
 )
 
@@ -25,6 +26,8 @@ type intake struct {
 
 	awaiting  bool
 	holdUntil time.Time
+	// bridgeUntil is set while the successor of a job in a FIFO lane is looked for.
+	bridgeUntil time.Time
 	// holding is true while less urgent lanes should wait for this one's jobs.
 	holding bool
 
@@ -59,10 +62,17 @@ func (m *Machine) watchIntake(now time.Time, l *lane) {
 	if awaiting && (!in.awaiting || l.roles[offered]+l.roles[excused] > l.counts.Running) {
 		in.served(now)
 	}
-	in.awaiting, in.holding = awaiting, awaiting && now.Before(in.holdUntil)
+	in.awaiting, in.holding = awaiting, (awaiting && now.Before(in.holdUntil)) || now.Before(in.bridgeUntil)
 
 	// Once begun, a rescue goes on to the end of the backlog.
 	rescuing := in.backlog && !now.Before(in.briskUntil) && (in.rescuing || !now.Before(l.rescueTime()))
+	switch l.Order {
+	case config.OrderFIFO:
+		rescuing = false // the broker gives no more than a batch of each queue
+	case config.OrderPriority:
+		// An urgent message must not wait at the broker for those that were rescued.
+		rescuing = rescuing || (in.rescuing && l.counts.Queued > m.slots)
+	}
 	stalled := rescuing && m.writer.lowOnSpace
 	if rescuing && !in.rescuing {
 		m.Note(gantry.Event{Kind: gantry.RescueStarted, Time: now, Lane: l.Name})
@@ -78,8 +88,10 @@ func (l *lane) rescueTime() time.Time {
 }
 
 func (l *lane) intakeWake(now time.Time) (wake time.Time) {
-	if l.intake.holding {
-		wake = l.intake.holdUntil
+	for _, until := range [...]time.Time{l.intake.holdUntil, l.intake.bridgeUntil} {
+		if l.intake.holding && until.After(now) {
+			wake = earliest(wake, until)
+		}
 	}
 	if at := l.rescueTime(); l.intake.backlog && at.After(now) {
 		wake = earliest(wake, at)

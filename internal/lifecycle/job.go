@@ -50,6 +50,7 @@ type Job struct {
 	// following is true while it waits for the job that has its key.
 	following bool
 	turn      turn
+	line
 	// These are its questions to the ledger that have no answer yet.
 	keyChecks       int
 	fetchingMessage bool

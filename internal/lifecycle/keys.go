@@ -49,7 +49,7 @@ func (m *Machine) checkKey(job *Job) {
 // isFollowed reports whether others wait for a job, which then stays in memory.
 func (m *Machine) isFollowed(job *Job) bool {
 	c := m.keys[job.Key]
-	return c != nil && c.leader == job && len(c.followers) > 0
+	return len(job.behind) > 0 || (c != nil && c.leader == job && len(c.followers) > 0)
 }
 
 func (m *Machine) followLeader(now time.Time, job *Job, c *claim) {

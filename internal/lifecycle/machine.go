@@ -95,6 +95,7 @@ type Reply struct {
 
 // Machine holds every job that is in memory.
 type Machine struct {
+	// slots counts the jobs that can run at once, in batches too.
 	slots       int
 	worker      config.Worker
 	keepResults time.Duration
@@ -125,7 +126,9 @@ type Machine struct {
 type lane struct {
 	config.Lane
 	// jobs holds, by id, the jobs in memory that this lane received.
-	jobs    map[string]*Job
+	jobs map[string]*Job
+	// holders has, by sequence, the job in memory whose turn it is.
+	holders map[string]*Job
 	counts  Counts
 	roles   [roleCount]int
 	bytes   int
@@ -140,7 +143,7 @@ type lane struct {
 func New(now time.Time, options Options) *Machine {
 	start := options.Start
 	m := &Machine{
-		slots: options.Settings.AllSlots(), worker: options.Settings.Worker, keepResults: options.Settings.Keep.Results,
+		slots: options.Settings.AllSlots() * options.Settings.Worker.BatchSize(), worker: options.Settings.Worker, keepResults: options.Settings.Keep.Results,
 		lastSeq: start.LastSeq, mayHave: options.MayHave,
 		bySeq: map[uint64]*Job{}, keys: map[string]*claim{}, owed: map[uint64]int{},
 		finished: newFinished(), writer: writer{usage: newUsage(start.Engine)}, heirs: slices.Clone(start.Watchers),
@@ -150,7 +153,8 @@ func New(now time.Time, options Options) *Machine {
 	}
 	m.leases = lease.NewTable(m.leaseNeed)
 	for i, settings := range options.Settings.Lanes {
-		l := lane{Lane: settings, jobs: map[string]*Job{}, credit: credit{ahead: m.slots}, intake: newIntake(now)}
+		l := lane{Lane: settings, jobs: map[string]*Job{}, holders: map[string]*Job{}, intake: newIntake(now)}
+		l.credit.ahead = m.leastAhead(&l)
 		for state, jobs := range start.Counts[i] {
 			*l.counts.of(state) += jobs
 		}

@@ -125,6 +125,7 @@ func (m *Machine) lookedUp(now time.Time, job *Job, record *ledger.Record) {
 	if job.State == "" {
 		m.recharge(job, gone)
 		m.evict(job)
+		m.leaveLine(now, job)
 		return
 	}
 	m.advance(now, job)

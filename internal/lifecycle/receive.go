@@ -23,6 +23,8 @@ type Batch struct {
 	LeasedAt time.Time
 	// MaxAttempts is the group's limit on deliveries, or 0.
 	MaxAttempts int
+	// More is true if the broker may have cut the batch short.
+	More bool
 	// Expecting is true while more may be waiting at the broker.
 	Expecting bool
 }
@@ -31,6 +33,8 @@ type Batch struct {
 type arrival struct {
 	delivery *broker.Delivery
 	terms    *terms.Terms
+	// earlier lists the ids that its batch has before it in its sequence.
+	earlier []string
 }
 
 // lookup holds what has come for a job while the ledger is asked about it.
@@ -45,15 +49,16 @@ type lookup struct {
 func (m *Machine) Received(now time.Time, batch *Batch) {
 	lane := &m.lanes[batch.Lane]
 	lane.intake.expect(now, batch.Expecting)
+	var sequences earlierInBatch
 	for i := range batch.Deliveries {
 		delivery := &batch.Deliveries[i]
-		job := lane.jobs[delivery.ID]
+		job, earlier := lane.jobs[delivery.ID], sequences.add(delivery.Sequence, delivery.ID)
 		if job != nil && slices.ContainsFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l.Receipt.First == delivery.Receipt.First }) {
 			continue // a restarted actor is given its last message again
 		}
 		lane.credit.count(delivery)
 		lane.intake.saw(delivery)
-		m.receive(now, batch, job, arrival{delivery, &batch.Terms[i]})
+		m.receive(now, batch, job, arrival{delivery, &batch.Terms[i], earlier})
 	}
 }
 
@@ -67,7 +72,7 @@ func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival
 		Expires: batch.LeasedAt.Add(broker.MinLease), RenewAt: batch.LeasedAt.Add(broker.MinLease / 3),
 	}
 	m.leases.Add(now, l)
-	job.leases = append(job.leases, l)
+	job.leases, job.more = append(job.leases, l), batch.More
 
 	switch {
 	case job.lookup != nil:
@@ -76,7 +81,7 @@ func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival
 		}
 	case known:
 		m.join(now, job, arrived)
-	case m.mayHave(job.ID):
+	case m.mayHave(job.ID) || m.lanes[batch.Lane].anyLookedUp(arrived.earlier):
 		m.lookUp(job).arrival = arrived
 		job.Message, job.BodySize = &delivery.Message, len(delivery.Body)
 	default:
@@ -108,7 +113,7 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 	}
 
 	job.redelivered = delivery.IsRedelivery()
-	job.Due, job.Expires = asked.Due, asked.Expires
+	job.Due, job.Expires, job.After = asked.Due, asked.Expires, lane.lastUnfinished(arrived.earlier)
 	if lane.ExpireAfter > 0 {
 		job.Expires = earliest(job.Expires, latest(job.Due, job.Sent).Add(lane.ExpireAfter))
 	}
@@ -136,7 +141,11 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 
 func (j *Job) takeMessage(arrived arrival) {
 	j.Key, j.Tenant, j.BodySize, j.saving.messageStored = arrived.terms.Key, arrived.terms.Tenant, 0, false
-	if delivery := arrived.delivery; delivery.Damage == nil {
+	delivery := arrived.delivery
+	if j.Sequence = delivery.Sequence; delivery.Priority != nil {
+		j.Priority = *delivery.Priority
+	}
+	if delivery.Damage == nil {
 		// A copy, or one job that stays would keep the bodies of its whole batch.
 		j.Message, j.BodySize = new(delivery.Message), max(len(delivery.Body), 1)
 	}

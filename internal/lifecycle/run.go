@@ -30,7 +30,9 @@ type Run struct {
 	Outcome gantry.Outcome
 	// Requeued is true if the scheduler has put the job back into its queue.
 	Requeued bool
-	Error    string
+	// Split is true if it has yielded because its batch failed as a whole.
+	Split bool
+	Error string
 	// Wait is the length of a snooze.
 	Wait     time.Duration
 	Took     time.Duration
@@ -67,7 +69,7 @@ func (m *Machine) Started(now time.Time, seq uint64, slot int) {
 	m.heirs = slices.DeleteFunc(m.heirs, func(heir uint64) bool { return heir == seq })
 	targets := m.worker.TargetNames()
 	m.lanes[job.Lane].intake.served(now)
-	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1, Target: targets[slot*len(targets)/m.slots]})
+	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1, Target: targets[slot*len(targets)*m.worker.BatchSize()/m.slots]})
 	m.advance(now, job)
 }
 
@@ -136,6 +138,7 @@ func (m *Machine) Finished(now time.Time, run *Run) {
 		m.unwatch(job)
 	}
 	m.follow(now, job, run)
+	m.bridge(now, job, run.Took)
 	if job.saving.attempted || job.Failures > 0 {
 		m.saveChanges(job)
 	}
@@ -155,6 +158,8 @@ func (m *Machine) follow(now time.Time, job *Job, run *Run) {
 		event.Kind, state = gantry.JobDone, gantry.StateDone
 	case job.Cancelling && !job.offered:
 		event.Kind, state = gantry.JobCancelled, gantry.StateCancelled
+	case run.Split:
+		event.Kind, event.Error = gantry.JobSplit, run.Error
 	case outcome == gantry.OutcomeYield:
 		event.Kind = gantry.JobPreempted
 	case outcome == gantry.OutcomeBusy:

@@ -97,7 +97,7 @@ func (m *Machine) conclude(now time.Time, job *Job, state gantry.State, event ga
 		job.Message = nil
 	}
 
-	trivial := state == gantry.StateDone && !job.HasOutput && job.Key == "" && job.Failures == 0
+	trivial := state == gantry.StateDone && !job.HasOutput && job.Key == "" && job.Sequence == "" && job.Failures == 0
 	if trivial && !job.saving.attempted && !job.saving.queued {
 		job.saving.changed = false
 		m.ended(now, job)

@@ -95,6 +95,12 @@ func (m *Machine) saveEnd(job *Job) {
 func (m *Machine) saveChanges(job *Job) {
 	if job.saving.changed && !job.saving.queued {
 		job.saving.queued = true
+		// The ledger must not have a job without the one that it waits for.
+		if job.After != "" {
+			if ahead := m.lanes[job.Origin].jobs[job.After]; ahead != nil && !ahead.saving.attempted {
+				m.saveChanges(ahead)
+			}
+		}
 		m.writer.queue = append(m.writer.queue, job)
 	}
 }

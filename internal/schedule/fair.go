@@ -111,5 +111,5 @@ func (l *lane[W]) head() (Job[W], bool) {
 		return l.queue.Min()
 	}
 	seq, _ := l.fair.next()
-	return l.queue.Get(Job[W]{Seq: seq})
+	return l.queue.Get(Job[W]{Seq: seq}) // no job of a fair lane has a priority
 }

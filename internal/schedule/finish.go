@@ -28,6 +28,8 @@ type Verdict[W any] struct {
 	Outcome gantry.Outcome
 	// Requeued is true if the job is back in its place, after yield or busy.
 	Requeued bool
+	// Split is true if the job has yielded because its batch failed as a whole.
+	Split bool
 	// Refunds lists earlier failures that have turned out to be the worker's.
 	Refunds       []Refund
 	BreakerOpened bool
@@ -47,7 +49,15 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 	s.pass(now)
 	ended := s.slots[slotIndex]
 	s.charge(&ended)
-	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Outcome, SlotClosed: s.vacate(now, slotIndex, ending)}
+	closed := s.vacate(now, slotIndex, ending)
+	verdict := s.judge(now, &ended, ending)
+	verdict.SlotClosed = closed
+	return verdict
+}
+
+// judge decides what becomes of a job that has left its slot.
+func (s *Scheduler[W]) judge(now time.Time, ended *slot[W], ending Ending) Verdict[W] {
+	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Outcome}
 	if ending.Interrupted {
 		verdict.Outcome = gantry.OutcomeYield
 	}
@@ -67,7 +77,7 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 	}
 	verdict.Outcome, verdict.Refunds = b.judge(now, trial{
 		seq: ended.job.Seq, lane: ended.job.Lane, record: &verdict.Job.Record, start: ended.start, latest: s.starts, target: ended.target,
-		alone: ended.alone && ended.start == s.targets[ended.target].lastStart, hasRefuge: s.hasRefuge(&ended),
+		alone: ended.alone && ended.start == s.targets[ended.target].lastStart, hasRefuge: s.hasRefuge(ended),
 		outcome: verdict.Outcome, wait: ending.Wait, ownFault: ending.OwnFault,
 	})
 	if lost && verdict.Outcome == gantry.OutcomeRetry {
@@ -88,8 +98,14 @@ func (s *Scheduler[W]) charge(run *slot[W]) {
 		until = run.frozenAt
 	}
 	took, l := until.Sub(run.since), &s.lanes[run.job.Lane]
-	if s.typical, l.typical = blend(s.typical, took), blend(l.typical, took); run.tenant != nil {
-		run.tenant.finish(run.guess, took)
+	s.typical, l.typical = blend(s.typical, took), blend(l.typical, took)
+	if run.tenant == nil {
+		return
+	}
+	each := took / time.Duration(len(run.riders)+1)
+	run.tenant.finish(run.guess, each)
+	for _, rider := range run.riders {
+		rider.tenant.finish(rider.guess, each)
 	}
 }
 

@@ -17,17 +17,21 @@ func (s *Scheduler[W]) Checkpoint(slotIndex int) (yield bool) {
 		running.leaving = running.leaving || s.halted
 		return running.leaving
 	}
-	if !s.halted && !s.lanes[running.job.Lane].paused {
-		if s.settings.Preempt == config.PreemptNever || running.onShare {
-			return false
-		}
-		if s.unserved(running.job.Lane) <= s.stayingBelow(running.job.Lane) {
-			return false
-		}
+	if !s.ShouldYield(slotIndex) {
+		return false
 	}
 	running.leaving = true
 	s.leaving++
 	return true
+}
+
+// ShouldYield tells what Checkpoint would, without counting on the job to obey.
+func (s *Scheduler[W]) ShouldYield(slotIndex int) bool {
+	run := &s.slots[slotIndex]
+	if run.leaving || s.halted || s.lanes[run.job.Lane].paused {
+		return true
+	}
+	return s.settings.Preempt != config.PreemptNever && !run.onShare && s.unserved(run.job.Lane, run) > s.stayingBelow(run.job.Lane)
 }
 
 // Cancel picks a running job whose context should be cancelled, if any should.
@@ -50,7 +54,7 @@ func (s *Scheduler[W]) victim(may func(*slot[W]) bool) (slotIndex int, ok bool) 
 		if s.lanes[lane].running == 0 {
 			continue
 		}
-		if s.unserved(lane) <= 0 {
+		if s.unserved(lane, &slot[W]{}) <= 0 {
 			break
 		}
 		for i := range s.realSlots() {
@@ -65,18 +69,21 @@ func (s *Scheduler[W]) victim(may func(*slot[W]) bool) (slotIndex int, ok bool) 
 	return slotIndex, ok
 }
 
-// unserved counts the jobs more urgent than lane that no slot is coming to.
-func (s *Scheduler[W]) unserved(lane int) int {
+// unserved counts the jobs or batches more urgent than lane that no slot is coming to, and that the run is in the way of.
+func (s *Scheduler[W]) unserved(lane int, run *slot[W]) int {
 	waiting := 0
 	for i := 0; i < lane && s.rate.admits(s.now); i++ {
-		waiting += s.lanes[i].startable(s.now)
+		if s.helps(run, i) {
+			waiting += (s.lanes[i].startable(s.now) + s.batchSize() - 1) / s.batchSize()
+		}
 	}
 	if s.rate.every > 0 {
 		waiting = min(waiting, 1)
 	}
 	waiting -= s.leaving
 	for i := range s.targets {
-		if t := &s.targets[i]; !t.breaker.open {
+		// A free slot is of no use while no worker comes for it.
+		if t := &s.targets[i]; !t.breaker.open && !s.settings.Take {
 			waiting -= len(t.free)
 		}
 	}
@@ -86,7 +93,8 @@ func (s *Scheduler[W]) unserved(lane int) int {
 // stayingBelow counts the running jobs that should yield before lane's do.
 func (s *Scheduler[W]) stayingBelow(lane int) (count int) {
 	for i := range s.realSlots() {
-		if other := &s.slots[i]; other.running && !other.leaving && !other.onShare && other.job.Lane > lane {
+		if other := &s.slots[i]; other.running && !other.leaving && !other.onShare && other.job.Lane > lane &&
+			(other.serves == nil || s.unserved(lane, other) > 0) {
 			count++
 		}
 	}

@@ -26,12 +26,12 @@ func (l *limiter) take(now time.Time) {
 }
 
 // open reports whether a job of the lane may start now.
-func (l *lane[W]) open(now time.Time) bool { return !l.paused && l.rate.admits(now) }
+func (l *lane[W]) open(now time.Time) bool { return l.takers > 0 && !l.paused && l.rate.admits(now) }
 
-// startable counts the lane's jobs that could start now, given slots.
+// startable counts the lane's jobs that could start now, given slots and workers.
 func (l *lane[W]) startable(now time.Time) int {
 	switch {
-	case !l.open(now):
+	case l.paused || !l.rate.admits(now):
 		return 0
 	case l.rate.every > 0:
 		return min(l.queue.Len(), 1)

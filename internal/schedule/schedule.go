@@ -21,6 +21,9 @@ type Settings struct {
 	// Rate limits all starts. Paces has an entry for each lane, or none.
 	Rate  config.Rate
 	Paces []Pace
+	Batch Batching
+	// Take is true if workers come for the jobs.
+	Take bool
 }
 
 // Pace is how a lane's jobs are started, beyond their urgency.
@@ -37,6 +40,10 @@ type Job[W any] struct {
 	Seq uint64
 	// Lane 0 is the most urgent.
 	Lane int
+	// Priority goes before Seq: highest first.
+	Priority int
+	// Ready is when it began to wait for a slot.
+	Ready time.Time
 	// Tenant is its key in a lane that is fair.
 	Tenant string
 	Record Record
@@ -59,6 +66,8 @@ type Task struct {
 // job is offered again.
 type Record struct {
 	cancels int
+	// most is the size of the largest batch that it may be in, once one has failed.
+	most int
 	// tries holds, by target, the number of the newest run when this job last
 	// failed there. It is nil until a failure, and is replaced rather than changed.
 	tries []uint64
@@ -94,6 +103,8 @@ type Scheduler[W any] struct {
 	// leaving counts the running jobs that were told to step aside.
 	leaving  int
 	suspects int
+	// priorities holds those of the queued jobs that have one, which finding them takes.
+	priorities map[uint64]int
 	// withTasks lists the queued jobs that have a task.
 	withTasks      []Job[W]
 	halted, paused bool
@@ -109,6 +120,8 @@ type lane[W any] struct {
 	expected, paused bool
 	rate             limiter
 	typical          time.Duration
+	// takers counts the workers that wait for a job of the lane. It is 1 if jobs are not taken.
+	takers int
 	account
 	// fair is nil if the oldest job is next.
 	fair *fairness
@@ -122,13 +135,25 @@ type target struct {
 	breaker   breaker
 }
 
+// member is a job in a slot.
+type member[W any] struct {
+	job Job[W]
+	// dismissed keeps the job from going back into the queue.
+	dismissed bool
+	// tenant has been charged guess.
+	tenant *tenant
+	guess  time.Duration
+}
+
 type slot[W any] struct {
-	job             Job[W]
+	member[W]
+	// riders are the other jobs of its batch.
+	riders []member[W]
+	// serves is set if a worker has taken the job; see Taken.
+	serves          []bool
 	target          int
 	running, frozen bool
 	leaving         bool
-	// dismissed keeps the job from going back into the queue.
-	dismissed bool
 	// start numbers the run; alone is true if its target had no other then.
 	start uint64
 	alone bool
@@ -138,9 +163,6 @@ type slot[W any] struct {
 	onShare bool
 	// since is when it would have started, had it never been frozen.
 	since, frozenAt time.Time
-	// tenant has been charged guess.
-	tenant *tenant
-	guess  time.Duration
 	closure
 }
 
@@ -148,8 +170,12 @@ type slot[W any] struct {
 func New[W any](settings Settings) *Scheduler[W] {
 	s := &Scheduler[W]{settings: settings, lanes: make([]lane[W], settings.Lanes), targets: make([]target, max(settings.Targets, 1))}
 	for i := range s.lanes {
-		s.lanes[i].queue = btree.NewG(8, func(a, b Job[W]) bool { return a.Seq < b.Seq })
+		s.lanes[i].queue = btree.NewG(8, func(a, b Job[W]) bool { return a.Priority > b.Priority || (a.Priority == b.Priority && a.Seq < b.Seq) })
+		if !settings.Take {
+			s.lanes[i].takers = 1
+		}
 	}
+	s.priorities = map[uint64]int{}
 	s.rate.every = settings.Rate.Interval()
 	for i, pace := range settings.Paces {
 		l := &s.lanes[i]
@@ -210,6 +236,9 @@ func (s *Scheduler[W]) Offer(job Job[W]) {
 	if _, repeated := s.lanes[job.Lane].queue.ReplaceOrInsert(job); job.Task.Exists && !repeated {
 		s.withTasks = append(s.withTasks, job)
 	}
+	if job.Priority != 0 {
+		s.priorities[job.Seq] = job.Priority
+	}
 	if fair := s.lanes[job.Lane].fair; fair != nil {
 		fair.add(job.Tenant, job.Seq)
 	}
@@ -221,8 +250,11 @@ func (s *Scheduler[W]) Offer(job Job[W]) {
 }
 
 func (s *Scheduler[W]) dequeue(lane int, seq uint64) (job Job[W], queued bool) {
-	if job, queued = s.lanes[lane].queue.Delete(Job[W]{Seq: seq}); job.Task.Exists {
+	if job, queued = s.lanes[lane].queue.Delete(Job[W]{Seq: seq, Priority: s.priorities[seq]}); job.Task.Exists {
 		s.withTasks = slices.DeleteFunc(s.withTasks, func(other Job[W]) bool { return other.Seq == seq })
+	}
+	if job.Priority != 0 {
+		delete(s.priorities, seq)
 	}
 	if fair := s.lanes[lane].fair; queued && fair != nil {
 		fair.remove(job.Tenant, seq)
@@ -232,7 +264,7 @@ func (s *Scheduler[W]) dequeue(lane int, seq uint64) (job Job[W], queued bool) {
 
 // Queued returns a job that waits for a slot.
 func (s *Scheduler[W]) Queued(lane int, seq uint64) (Job[W], bool) {
-	return s.lanes[lane].queue.Get(Job[W]{Seq: seq})
+	return s.lanes[lane].queue.Get(Job[W]{Seq: seq, Priority: s.priorities[seq]})
 }
 
 // Expect says whether jobs of a lane may be on their way from the broker.
@@ -261,6 +293,10 @@ func (s *Scheduler[W]) Wake(now time.Time) (wake time.Time) {
 				consider(l.rate.next)
 			} else if !s.rate.admits(now) {
 				consider(s.rate.next)
+			} else if s.settings.Batch.Size > 1 {
+				if at, _ := s.ripeAt(l); at.After(now) {
+					consider(at)
+				}
 			}
 		}
 	}

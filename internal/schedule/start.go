@@ -13,7 +13,7 @@ func (s *Scheduler[W]) Start(now time.Time) (job Job[W], slotIndex int, ok bool)
 		return job, slotIndex, true
 	}
 	at := s.roomiest(now)
-	if at < 0 || !s.rate.admits(now) {
+	if at < 0 || !s.rate.admits(now) || (!s.targets[at].breaker.open && s.gathering()) {
 		return job, 0, false
 	}
 	owed := -1
@@ -29,6 +29,9 @@ func (s *Scheduler[W]) Start(now time.Time) (job Job[W], slotIndex int, ok bool)
 	t := &s.targets[s.fittest(&job, at)]
 	slotIndex = t.takeFree()
 	s.occupy(job, slotIndex, job.Lane == owed)
+	if !t.breaker.open {
+		s.board(&s.slots[slotIndex])
+	}
 	s.rate.take(now)
 	s.lanes[job.Lane].rate.take(now)
 	t.breaker.started(s.starts)
@@ -40,17 +43,23 @@ func (s *Scheduler[W]) occupy(job Job[W], slotIndex int, onShare bool) {
 		s.suspects++
 	}
 	at := s.TargetOf(slotIndex)
-	run := slot[W]{job: job, target: at, running: true, alone: s.targets[at].running == 0, onShare: onShare, since: s.now}
-	if l := &s.lanes[job.Lane]; l.fair != nil {
-		run.tenant, run.guess = l.fair.start(job.Tenant, l.typical)
-	}
-	s.dequeue(job.Lane, job.Seq)
-	s.disown(job.Seq)
+	run := slot[W]{member: s.seat(job), target: at, running: true, alone: s.targets[at].running == 0, onShare: onShare, since: s.now}
 	s.starts++
 	run.start = s.starts
 	s.slots[slotIndex] = run
 	s.targets[at].lastStart = s.starts
 	s.count(&s.slots[slotIndex], +1)
+}
+
+// seat takes a job out of the queue to run it.
+func (s *Scheduler[W]) seat(job Job[W]) member[W] {
+	seated := member[W]{job: job}
+	if l := &s.lanes[job.Lane]; l.fair != nil {
+		seated.tenant, seated.guess = l.fair.start(job.Tenant, l.typical/time.Duration(s.batchSize()))
+	}
+	s.dequeue(job.Lane, job.Seq)
+	s.disown(job.Seq)
+	return seated
 }
 
 // roomiest returns the well target with the most free slots, or else one that is

@@ -1,0 +1,139 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gantry/gantry/config"
+)
+
+// A FIFO broker hands out a sequence's messages in order, and no more until those are settled.
+// So the order to keep is that within one batch. Each job names, in After, the one before it,
+// and has its turn once the ledger has that one's end. No crash can then put an earlier job
+// after a later one. Every end is recorded, since RocketMQ delivers acknowledged messages
+// again if an earlier one of their queue comes back.
+
+// longestBridge bounds how long less urgent lanes wait for the job that follows one that has ended.
+const longestBridge = 250 * time.Millisecond
+
+// line is a job's place among the others of its sequence that are in memory.
+type line struct {
+	ahead  *Job
+	behind []*Job
+	// more is true if its batch may have been cut short.
+	more bool
+}
+
+// earlierInBatch lists, by sequence, the ids that a batch has had so far.
+type earlierInBatch map[string][]string
+
+func (e *earlierInBatch) add(sequence, id string) (earlier []string) {
+	if sequence == "" {
+		return nil
+	}
+	if *e == nil {
+		*e = earlierInBatch{}
+	}
+	earlier = (*e)[sequence]
+	(*e)[sequence] = append(earlier, id)
+	return earlier
+}
+
+// anyLookedUp reports whether the ledger has yet to say what became of one of the jobs.
+func (l *lane) anyLookedUp(ids []string) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return l.jobs[id] != nil && l.jobs[id].lookup != nil })
+}
+
+// lastUnfinished goes by age, since a producer that repeats a send puts an id into the queue twice.
+func (l *lane) lastUnfinished(ids []string) string {
+	var last *Job
+	for _, id := range slices.Backward(ids) {
+		switch job := l.jobs[id]; {
+		case job == nil && last == nil:
+			return id // it has been parked meanwhile, or has ended
+		case job != nil && !job.isOver() && (last == nil || job.Seq > last.Seq):
+			last = job
+		}
+	}
+	if last == nil {
+		return ""
+	}
+	return last.ID
+}
+
+// isOver reports whether the job has ended, and no crash can undo that.
+func (j *Job) isOver() bool { return j.lookup == nil && j.State.Ended() && !j.saving.endPending }
+
+// takeTurn reports whether a job may go on. If not, it stands behind the one that it waits for.
+func (m *Machine) takeTurn(now time.Time, job *Job) bool {
+	lane := &m.lanes[job.Origin]
+	for job.After != "" {
+		ahead := lane.jobs[job.After]
+		if ahead == nil {
+			ahead = m.newJob(now, job.Origin, job.After)
+			m.lookUp(ahead)
+			m.recharge(ahead, arriving)
+		}
+		if !ahead.isOver() {
+			job.standBehind(ahead)
+			return false
+		}
+		// One that was cancelled, or has expired, may not have had its turn.
+		job.After = ahead.After
+		m.saveLater(now, job)
+	}
+	// A job that is replayed has lost its place, and still must not run beside another.
+	if holder := lane.holders[job.Sequence]; holder != nil && holder != job {
+		job.standBehind(holder)
+		return false
+	}
+	job.standBehind(nil)
+	lane.holders[job.Sequence] = job
+	return true
+}
+
+func (j *Job) standBehind(ahead *Job) {
+	if j.ahead == ahead {
+		return
+	}
+	if j.ahead != nil {
+		j.ahead.behind = slices.DeleteFunc(j.ahead.behind, func(other *Job) bool { return other == j })
+	}
+	if j.ahead = ahead; ahead != nil {
+		ahead.behind = append(ahead.behind, j)
+	}
+}
+
+// leaveLine lets those behind a job go on, when it is over or leaves memory.
+func (m *Machine) leaveLine(now time.Time, job *Job) {
+	if lane := &m.lanes[job.Origin]; job.Sequence != "" && lane.holders[job.Sequence] == job {
+		delete(lane.holders, job.Sequence)
+	}
+	job.standBehind(nil)
+	behind := job.behind
+	job.behind = nil
+	for _, next := range behind {
+		if next.ahead = nil; job.State == "" && next.After == job.ID {
+			next.After = "" // the ledger has long forgotten it
+		}
+	}
+	for _, next := range behind {
+		if m.bySeq[next.Seq] == next {
+			m.advance(now, next)
+		}
+	}
+}
+
+// bridge keeps less urgent lanes from taking the slot of a job whose successor is a round trip away.
+func (m *Machine) bridge(now time.Time, job *Job, took time.Duration) {
+	switch lane := &m.lanes[job.Lane]; {
+	case lane.Order == config.OrderPriority:
+		lane.intake.served(now)
+	case lane.Order != config.OrderFIFO || !job.WorkOver():
+	case job.more || len(job.behind) > 0:
+		lane.intake.bridgeUntil = now.Add(longestBridge)
+	default:
+		// Its queue was blocked while it ran, so a message may have come unseen.
+		lane.intake.bridgeUntil = latest(lane.intake.bridgeUntil, now.Add(min(took/10, longestBridge)))
+	}
+}
