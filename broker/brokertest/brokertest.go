@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 )
 
 // Target is the broker under test.
@@ -19,10 +20,17 @@ type Target struct {
 	// and groups, which no other case or run uses, and returns once they can
 	// be used. One of the topics may be a dead-letter topic.
 	Setup func(t *testing.T, topics, groups []string) Connect
+	// SetupOrder comes before Setup in the cases on order. It creates a topic and a
+	// group that keep the order, or skips the case. A broker that follows
+	// [broker.Subscription.Order] needs none.
+	SetupOrder func(t *testing.T, order config.Order, topic, group string)
 	// FakeTime runs each case, Setup included, in a [synctest] bubble. It
 	// suits a broker that uses no network.
 	FakeTime bool
 }
+
+// PriorityLevels is the number of priorities that the suite uses, from 0.
+const PriorityLevels = 4
 
 // Connect returns a new client of the same store. The suite closes it.
 type Connect func() (broker.Broker, error)
@@ -48,6 +56,12 @@ func Run(t *testing.T, target Target) {
 		"AckErrorsPerReceipt":   ackErrorsPerReceipt,
 		"ReceiptsOutliveClient": receiptsOutliveClient,
 		"DeadLetter":            deadLetter,
+		"FIFOBacklog":           fifoBacklog,
+		"FIFOAckWakesPoll":      fifoAckWakesPoll,
+		"FIFOOutlivesClient":    fifoLeaseOutlivesClient,
+		"FIFOLapseKeepsPlace":   fifoLapseKeepsItsPlace,
+		"FIFODeadLetter":        fifoDeadLetter,
+		"HighestPriorityFirst":  highestPriorityFirst,
 	}
 	// The cases mostly wait, so they all run at once. With t.Parallel only as
 	// many would run as there are cores.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 )
 
 // scene is one case's own topic, groups and client.
@@ -18,6 +19,7 @@ type scene struct {
 	*testing.T
 	target                   Target
 	topic, group, otherGroup string
+	order                    config.Order
 	connect                  Connect
 	broker                   broker.Broker
 	disconnect               func()
@@ -48,7 +50,9 @@ func (s *scene) open() {
 // consumer subscribes the first group to the whole topic.
 func (s *scene) consumer() broker.Consumer {
 	s.Helper()
-	return s.subscribe(broker.Subscription{Topic: s.topic, Group: s.group})[0]
+	consumer := s.subscribe(broker.Subscription{Topic: s.topic, Group: s.group, Order: s.order})[0]
+	require.Equal(s, s.order, consumer.Order())
+	return consumer
 }
 
 func (s *scene) subscribe(subscriptions ...broker.Subscription) []broker.Consumer {

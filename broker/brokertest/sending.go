@@ -50,6 +50,8 @@ func roundTrip(s *scene) {
 	assert.Empty(s, bare.Tag)
 	assert.Empty(s, bare.Keys)
 	assert.Empty(s, bare.Properties)
+	assert.Nil(s, bare.Priority)
+	assert.Empty(s, bare.Sequence)
 	s.ack(consumer, got.Receipt, bare.Receipt)
 }
 

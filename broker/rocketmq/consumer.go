@@ -18,6 +18,7 @@ type consumer struct {
 	broker *Broker
 	shared *group
 	about  subject
+	order  config.Order
 	// These are the same in every request, which only reads them.
 	topic, group *v2.Resource
 	filter       *v2.FilterExpression
@@ -26,7 +27,7 @@ type consumer struct {
 func (b *Broker) newConsumer(shared *group, topic string) *consumer {
 	s := shared.session.Load()
 	return &consumer{
-		broker: b, shared: shared, about: subject{topic, s.group},
+		broker: b, shared: shared, about: subject{topic, s.group}, order: s.orderOf(topic),
 		topic: b.resource(topic), group: b.resource(s.group), filter: s.topics[topic].expression(),
 	}
 }
@@ -38,8 +39,6 @@ func (c *consumer) Sources() []string {
 func (c *consumer) MaxAttempts() int {
 	return c.shared.session.Load().state.Load().link.maxAttempts
 }
-
-func (*consumer) Order() config.Order { return "" }
 
 // Renew is never retried here: if a lost call took effect, a second one with
 // the same handle would fork the message into two deliveries.

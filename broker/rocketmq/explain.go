@@ -80,7 +80,8 @@ func (b *Broker) describeMistake(kind fault, about subject, said string) string 
 		return fmt.Sprintf("topic %q does not exist, or has no message type; run `mqadmin updateTopic -n NAMESERVER -c CLUSTER -t %[1]s "+
 			"-a +message.type=NORMAL`, and allow the proxy 20 s to see it", about.topic)
 	case typeMismatch:
-		return fmt.Sprintf("%s takes no plain messages (%s); use a NORMAL topic, or for a FIFO one give the message a group", about, said)
+		return fmt.Sprintf("%s takes no plain messages (%s); use a NORMAL topic, "+
+			"or give the message a group for a FIFO one, or a priority for a PRIORITY one", about, said)
 	case groupUnknown, groupMissing:
 		return fmt.Sprintf("group %q does not exist; create it with `gantry setup` or `mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s`", about.group)
 	case keyRejected:

@@ -8,11 +8,15 @@ import (
 // The fields of a receipt handle, as Apache's servers write it.
 const (
 	startOffsetField = 0
+	// reviveQueueField is fifoReviveQueue for a FIFO group.
+	reviveQueueField = 3
 	// topicKindField is 0 for the topic itself, and 1 or 2 for a retry topic.
 	topicKindField  = 4
 	brokerNameField = 5
 	offsetField     = 7
 )
+
+const fifoReviveQueue = "999"
 
 // handleFields returns nil for a handle of any other form.
 func handleFields(handle string) []string {
@@ -41,6 +45,20 @@ func repairHandle(handle string) string {
 		return handle
 	}
 	return fields[offsetField] + handle[len(fields[startOffsetField]):]
+}
+
+// isFIFO reports whether the broker gave the handle to a FIFO group.
+func isFIFO(handle string) (fifo, known bool) {
+	fields := handleFields(handle)
+	return fields != nil && fields[reviveQueueField] == fifoReviveQueue, fields != nil
+}
+
+// brokerOf is empty for a handle of another form.
+func brokerOf(handle string) string {
+	if fields := handleFields(handle); fields != nil {
+		return fields[brokerNameField]
+	}
+	return ""
 }
 
 // isFromRetryTopic reads the only sign that a message has come back from a

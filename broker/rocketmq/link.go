@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	v2 "github.com/apache/rocketmq-clients/golang/v5/protocol/v2"
@@ -23,6 +24,7 @@ type link struct {
 	clientID    string
 	group       *v2.Resource
 	maxAttempts int
+	fifo        atomic.Bool
 
 	// alive ends when the link is of no more use, and its cause says why.
 	alive    context.Context //nolint:containedctx // It is the lifetime of the stream, not of a call.
@@ -69,10 +71,7 @@ func (l *link) open(ctx context.Context, topics filters) error {
 	if err != nil {
 		return err
 	}
-	if reply.GetSubscription().GetFifo() {
-		return refused("group %q consumes in order (FIFO), which Gantry does not support yet; "+
-			"use a group made with `mqadmin updateSubGroup -o false`", l.group.GetName())
-	}
+	l.fifo.Store(reply.GetSubscription().GetFifo())
 	l.maxAttempts = max(0, int(reply.GetBackoffPolicy().GetMaxAttempts()))
 	l.watchers.Go(func() { l.drop(awaitEnd(stream)) })
 	l.watchers.Go(func() {

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,8 @@ type proxy struct {
 	// dialError is the outcome of the last dial, which gRPC gives only as text.
 	dialError atomic.Pointer[error]
 	diagnosis atomic.Pointer[diagnosis]
+	// priorityTopics holds the names of the topics that it has called PRIORITY topics.
+	priorityTopics sync.Map
 }
 
 type diagnosis struct {

@@ -27,11 +27,6 @@ func badInput(t *testing.T, server *rocketmqtest.Server) {
 		err := trySubscribe(t, settings, good, broker.Subscription{Topic: good.Topic, Group: "no-group"})
 		requireRefused(t, err, `group "no-group" does not exist`, "updateSubGroup")
 	})
-	t.Run("FIFOGroup", func(t *testing.T) {
-		group := rocketmqtest.UniqueName(t)
-		require.NoError(t, server.CreateFIFOGroup(group))
-		requireRefused(t, trySubscribe(t, settings, broker.Subscription{Topic: good.Topic, Group: group}), group, "FIFO")
-	})
 	t.Run("ClassicPorts", func(t *testing.T) {
 		for _, address := range []string{server.NameServer(), server.Brokers()[0]} {
 			for _, secure := range []*config.TLS{nil, {}} {
@@ -47,10 +42,6 @@ func badInput(t *testing.T, server *rocketmqtest.Server) {
 		consumer := subscribe(t, connect(t, settings), broker.Subscription{Topic: good.Topic, Group: server.NewGroup(t), SQL: "pages >"})
 		_, err := consumer.Receive(t.Context(), consumer.Sources()[0], 1)
 		requireRefused(t, err, "filter", good.Topic)
-	})
-	t.Run("MessageGroupOnNormalTopic", func(t *testing.T) {
-		_, err := connect(t, settings).Send(t.Context(), broker.Message{Topic: good.Topic, Group: "g", Body: []byte("x")})
-		require.ErrorIs(t, err, broker.ErrInvalidMessage)
 	})
 	t.Run("SubscribeTakesNothing", func(t *testing.T) {
 		client := connect(t, settings)

@@ -16,6 +16,7 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/broker/brokertest"
 	"github.com/gantry/gantry/broker/rocketmq"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/rocketmqtest"
 )
 
@@ -36,6 +37,10 @@ func TestRealServer(t *testing.T) {
 		"LargeAck":               largeAck,
 		"GroupStarts":            groupStarts,
 		"SetUp":                  setUp,
+		"SetUpKeepsKinds":        setUpKeepsKinds,
+		"MessagesFitTheirTopic":  messagesFitTheirTopic,
+		"QueuesAreSequences":     queuesAreSequences,
+		"ChangedFIFOFlag":        changedFIFOFlag,
 		"BadInput":               badInput,
 	})
 	t.Run("Restarts", func(t *testing.T) { restarts(t, server) })
@@ -68,6 +73,8 @@ func contract(t *testing.T, server *rocketmqtest.Server) {
 			require.NoError(t, server.CreateGroup(group, rocketmqtest.Retries))
 		}
 		return func() (broker.Broker, error) { return rocketmq.New(server.Settings(), nil) }
+	}, SetupOrder: func(t *testing.T, order config.Order, topic, group string) {
+		setUpOrder(t, server, config.Lane{Topic: topic, Group: group, Order: order})
 	}})
 }
 

@@ -1,9 +1,11 @@
 package rocketmq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"strconv"
 	"time"
 
 	v2 "github.com/apache/rocketmq-clients/golang/v5/protocol/v2"
@@ -11,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 )
 
 const (
@@ -48,15 +51,22 @@ func (c *consumer) Receive(ctx context.Context, source string, limit int) (broke
 	limit = min(limit, broker.MaxBatch)
 	s := c.shared.session.Load()
 	l, err := s.awaitLink(ctx)
+	if err == nil {
+		err = c.checkOrder(l)
+	}
 	if err != nil {
 		return broker.Batch{}, c.broker.explain(ctx, c.about, err)
 	}
 	messages, err := l.poll(ctx, c.topic, source, c.filter, limit)
 	batch := broker.Batch{More: len(messages) >= limit || reachedQueueCap(messages)}
 	if len(messages) > 0 {
+		// Messages in another order than the caller expects are left to lapse.
+		if err := cmp.Or(s.noticeOrder(ctx, l, messages[0].GetSystemProperties().GetReceiptHandle()), c.checkOrder(l)); err != nil {
+			return broker.Batch{}, c.broker.explain(ctx, c.about, err)
+		}
 		batch.Deliveries = make([]broker.Delivery, len(messages))
 		for i, message := range messages {
-			batch.Deliveries[i] = c.delivery(message)
+			batch.Deliveries[i] = c.delivery(message, source)
 		}
 	}
 	if err != nil {
@@ -134,10 +144,10 @@ func reachedQueueCap(messages []*v2.Message) bool {
 	return false
 }
 
-func (c *consumer) delivery(message *v2.Message) broker.Delivery {
+func (c *consumer) delivery(message *v2.Message, source string) broker.Delivery {
 	system := message.GetSystemProperties()
 	body, damage := readBody(message, c.broker.maxBody)
-	return broker.Delivery{
+	delivery := broker.Delivery{
 		Message: broker.Message{
 			ID:         system.GetMessageId(),
 			Topic:      c.about.topic,
@@ -154,6 +164,15 @@ func (c *consumer) delivery(message *v2.Message) broker.Delivery {
 		Revived: isFromRetryTopic(system.GetReceiptHandle()),
 		Damage:  damage,
 	}
+	if system != nil && system.Priority != nil {
+		delivery.Priority = new(int(system.GetPriority()))
+	}
+	if c.order == config.OrderFIFO {
+		// The proxy turns to another broker if it no longer knows the one that was asked for.
+		from := cmp.Or(brokerOf(delivery.Receipt.Handle), source)
+		delivery.Sequence = delivery.SequenceIn(from + "/" + strconv.Itoa(int(system.GetQueueId())))
+	}
+	return delivery
 }
 
 func timeOf(stamp *timestamppb.Timestamp) time.Time {

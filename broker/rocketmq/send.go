@@ -2,7 +2,6 @@ package rocketmq
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	v2 "github.com/apache/rocketmq-clients/golang/v5/protocol/v2"
@@ -33,8 +32,11 @@ func (b *Broker) Send(ctx context.Context, message broker.Message) (string, erro
 		if err == nil {
 			return message.ID, nil
 		}
+		if misfit := b.blameType(message, err); misfit != nil {
+			return "", misfit
+		}
 		if attempt == sendAttempts || !worthResending(err) || !pause(ctx, time.Duration(attempt)*retryInterval) {
-			return "", b.explain(ctx, subject{topic: message.Topic}, blameGroup(message, err))
+			return "", b.explain(ctx, subject{topic: message.Topic}, err)
 		}
 	}
 }
@@ -44,15 +46,11 @@ func (b *Broker) sendOnce(ctx context.Context, request *v2.SendMessageRequest) e
 	if err != nil {
 		return err
 	}
-	call, cancel := b.prepare(ctx, b.producerID, sendTimeout)
-	defer cancel()
-	answer, err := through.SendMessage(call, request)
-	err = check(answer.GetStatus(), err)
-	// An entry's status has the reason, where the overall one has only the code.
-	for _, entry := range answer.GetEntries() {
-		if failure := check(entry.GetStatus(), nil); failure != nil {
-			err = failure
-		}
+	if message := request.GetMessages()[0]; message.GetSystemProperties().GetMessageType() == v2.MessageType_PRIORITY {
+		err = b.checkPriorityTopic(ctx, through, message.GetTopic().GetName())
+	}
+	if err == nil {
+		err = b.sendThrough(ctx, through, request)
 	}
 	if err == nil {
 		b.outage.end()
@@ -62,11 +60,16 @@ func (b *Broker) sendOnce(ctx context.Context, request *v2.SendMessageRequest) e
 	return err
 }
 
-// blameGroup puts a mismatch of types down to a message that has asked for a
-// FIFO topic, since the same topic may well take plain ones.
-func blameGroup(message broker.Message, err error) error {
-	if failure, ok := errors.AsType[*callError](err); ok && failure.fault == typeMismatch && message.Group != "" {
-		return &callError{fault: badMessage, code: failure.code, text: failure.text}
+func (b *Broker) sendThrough(ctx context.Context, through *proxy, request *v2.SendMessageRequest) error {
+	call, cancel := b.prepare(ctx, b.producerID, sendTimeout)
+	defer cancel()
+	answer, err := through.SendMessage(call, request)
+	err = check(answer.GetStatus(), err)
+	// An entry's status has the reason, where the overall one has only the code.
+	for _, entry := range answer.GetEntries() {
+		if failure := check(entry.GetStatus(), nil); failure != nil {
+			err = failure
+		}
 	}
 	return err
 }
@@ -80,7 +83,7 @@ func (b *Broker) outgoing(message broker.Message) *v2.Message {
 	system := &v2.SystemProperties{
 		MessageId:     message.ID,
 		Keys:          message.Keys,
-		MessageType:   v2.MessageType_NORMAL,
+		MessageType:   typeOf(message),
 		BodyEncoding:  v2.Encoding_IDENTITY,
 		BornTimestamp: timestamppb.Now(),
 	}
@@ -88,7 +91,10 @@ func (b *Broker) outgoing(message broker.Message) *v2.Message {
 		system.Tag = &message.Tag
 	}
 	if message.Group != "" {
-		system.MessageType, system.MessageGroup = v2.MessageType_FIFO, &message.Group
+		system.MessageGroup = &message.Group
+	}
+	if message.Priority != nil {
+		system.Priority = new(int32(*message.Priority)) //nolint:gosec // Validate has checked it.
 	}
 	return &v2.Message{Topic: b.resource(message.Topic), SystemProperties: system, UserProperties: message.Properties, Body: message.Body}
 }

@@ -1,6 +1,7 @@
 package rocketmq_test
 
 import (
+	"errors"
 	"sync/atomic"
 	"testing"
 
@@ -53,10 +54,12 @@ func TestBadSubscriptions(t *testing.T) {
 func TestFailedSubscribeLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	m := startMock(t, &mockProxy{register: func(settings *v2.Settings) error {
-		settings.GetSubscription().Fifo = new(settings.GetSubscription().GetGroup().GetName() == "ordered")
+		if settings.GetSubscription().GetGroup().GetName() == "closed" {
+			return errors.New("no permission")
+		}
 		return nil
 	}})
-	requireRefused(t, trySubscribe(t, m.settings(), jobs, broker.Subscription{Topic: "t", Group: "ordered"}), "FIFO")
+	requireRefused(t, trySubscribe(t, m.settings(), jobs, broker.Subscription{Topic: "t", Group: "closed"}), "grant Sub")
 	assert.Empty(t, m.registered())
 }
 

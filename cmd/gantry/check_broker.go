@@ -22,6 +22,11 @@ const (
 func (c *checkup) testBroker(ctx context.Context) {
 	if c.settings.Broker == nil {
 		c.add(levelOK, "broker", "embedded, in the data folder; it makes its topics and groups itself")
+		for _, lane := range c.settings.Lanes {
+			if lane.Order != "" {
+				c.testOrder(lane, lane.Order)
+			}
+		}
 		return
 	}
 	client, err := rocketmq.New(*c.settings.Broker, quiet)
@@ -67,15 +72,26 @@ func (c *checkup) testLanes(ctx context.Context, client broker.Broker, lanes []c
 	for i, consumer := range consumers {
 		lane, subject := lanes[i], "lane "+lanes[i].Name
 		c.add(levelOK, subject, "group %s can read topic %s on %s", lane.Group, lane.Topic, strings.Join(consumer.Sources(), ", "))
+		c.testOrder(lane, consumer.Order())
 		if limit := consumer.MaxAttempts(); limit > 0 && limit < usualDeliveries {
 			c.add(levelWarning, subject, "group %s has a low delivery limit of %d, so after a few crashes RocketMQ may dead-letter a job that never ran; "+
-				"raise it with 'mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s -r 1000'", lane.Group, limit)
+				"raise it with '%s'", lane.Group, limit, raiseLimit(lane.Group, consumer.Order() == config.OrderFIFO))
 		}
 		if lane.Filter.SQL != "" {
 			c.add(levelNote, subject, "the SQL filter cannot be verified: RocketMQ parses it only when messages are received")
 		}
 	}
 	return err
+}
+
+// testOrder holds the lane's settings against the order that its broker keeps.
+func (c *checkup) testOrder(lane config.Lane, kept config.Order) {
+	_, err := c.settings.WithOrder(slices.IndexFunc(c.settings.Lanes, func(other config.Lane) bool { return other.Name == lane.Name }), kept)
+	c.passes("lane "+lane.Name, err, "%s", map[config.Order]string{
+		"":                   "it keeps no strict order",
+		config.OrderFIFO:     "it keeps fifo order: one job of each message group at a time",
+		config.OrderPriority: "it keeps priority order: messages of a higher priority go first",
+	}[kept])
 }
 
 // noteTopic speaks of a topic that the engine only sends to, unless testPositions has looked it up.

@@ -25,15 +25,16 @@ func newSetupCommand() *cobra.Command {
 		Use:   "setup [-c FILE]",
 		Short: "Create the topics and groups that are missing",
 		Long: `Create the lanes' topics and groups, and the topics that results and messages are sent
-to. Groups get a high delivery limit. What exists is left as it is, so it is safe to
-repeat. It needs broker.nameservers.`,
+to. Groups get a high delivery limit. A lane with an order gets a FIFO topic and group,
+or a PRIORITY topic. What exists is left as it is, so it is safe to repeat. It needs
+broker.nameservers.`,
 		Args: cobra.NoArgs,
 		RunE: given.run,
 	}
 	flags := command.Flags()
 	given.settings.register(flags)
 	flags.BoolVar(&given.setup.DryRun, "dry-run", false, "show what would be created, and create nothing")
-	flags.IntVar(&given.setup.Queues, "queues", admin.DefaultQueues, "a new topic's queues per broker; 1 keeps the order of arrival")
+	flags.IntVar(&given.setup.Queues, "queues", admin.DefaultQueues, "a new topic's queues per broker; 1 keeps the order of arrival, and on a PRIORITY topic each is a level")
 	flags.StringVar(&given.setup.Cluster, "cluster", "", "the `name` of the cluster that gets new topics, if there are several")
 	return command
 }
@@ -86,6 +87,15 @@ func fixedDestinations(described config.Worker) (topics []string) {
 	return topics
 }
 
+// raiseLimit repeats the FIFO flag, since mqadmin writes all of a group's settings anew.
+func raiseLimit(group string, fifo bool) string {
+	command := fmt.Sprintf("mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %s -r %d", group, admin.Retries)
+	if fifo {
+		command += " -o true"
+	}
+	return command
+}
+
 func (f *setupFlags) describe(step admin.Step) []any {
 	verb, where := "exists", "on "+strings.Join(step.Brokers, ", ")
 	if step.Created && f.setup.DryRun {
@@ -93,14 +103,18 @@ func (f *setupFlags) describe(step admin.Step) []any {
 	} else if step.Created {
 		verb = "created"
 	}
+	if step.Type != "" {
+		where += ", of type " + step.Type
+	}
 	if step.Topic != "" {
 		return []any{verb, "topic " + step.Topic, where}
 	}
 	where += fmt.Sprintf(", with a delivery limit of %d", step.Retries+1)
 	if step.FIFO {
-		where += "; it consumes in order (FIFO), and is left so"
-	} else if step.Retries < admin.Retries {
-		where += fmt.Sprintf("; it is left so, and 'mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %s -r %d' raises it", step.Group, admin.Retries)
+		where += "; it consumes in order (FIFO)"
+	}
+	if step.Retries < admin.Retries {
+		where += fmt.Sprintf("; it is left so, and '%s' raises it", raiseLimit(step.Group, step.FIFO))
 	}
 	return []any{verb, "group " + step.Group, where}
 }

@@ -62,6 +62,13 @@ func (o Options) IsDefault() bool {
 	return o.Version == defaults.Version && o.Mode == defaults.Mode
 }
 
+// HasPriority tells whether this version has PRIORITY topics.
+func (o Options) HasPriority() bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(o.withDefaults().Version, "%d.%d", &major, &minor) // No server starts with a version of another form.
+	return major > 5 || major == 5 && minor >= 4
+}
+
 func (o Options) withDefaults() Options {
 	o.Version = cmp.Or(o.Version, "5.5.1")
 	o.Mode = cmp.Or(o.Mode, Local)

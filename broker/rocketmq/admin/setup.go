@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +25,12 @@ const (
 
 // Setup says what should exist.
 type Setup struct {
-	// Lanes each need their topic, and their group wherever that topic is.
+	// Lanes each need their topic, and their group wherever that topic is. A lane's
+	// order makes a new topic a FIFO or PRIORITY one, and fifo makes a new group FIFO.
 	Lanes []config.Lane
 	// Topics are further topics.
 	Topics []string
-	// Queues is a new topic's queues per broker. Default: DefaultQueues.
+	// Queues is a new topic's queues per broker, each a level on a PRIORITY topic. Default: DefaultQueues.
 	Queues int
 	// Cluster gets the new topics. It is needed only if there are several.
 	Cluster string
@@ -44,14 +44,19 @@ type Step struct {
 	Brokers      []string
 	// Created is false for what was there, and has been left as it is.
 	Created bool
+	// Type is a topic's message type, such as FIFO. It is set if a lane on it has an order.
+	Type string
 	// Retries and FIFO are a group's settings.
 	Retries int
 	FIFO    bool
 }
 
-// SetUp creates what is missing, and changes nothing that exists. With an error
-// it returns the steps so far.
+// SetUp creates what is missing, and changes nothing that exists: a topic or group
+// that cannot keep its lane's order is refused. With an error it returns the steps so far.
 func (c *Client) SetUp(ctx context.Context, setup Setup) ([]Step, error) {
+	if err := setup.checkOrders(); err != nil {
+		return nil, err
+	}
 	run := &setupRun{client: c, Setup: setup, homes: map[string]masters{}, groups: map[string]map[string]remoting.Group{}}
 	defer func() {
 		for _, home := range run.homes {
@@ -92,7 +97,7 @@ func (r *setupRun) record(step Step, m *master) {
 		return
 	}
 	for i, other := range r.steps {
-		if same(other) && other.Created == step.Created && other.Retries == step.Retries && other.FIFO == step.FIFO {
+		if same(other) && other.Created == step.Created && other.Type == step.Type && other.Retries == step.Retries && other.FIFO == step.FIFO {
 			r.steps[i].Brokers = append(r.steps[i].Brokers, m.name)
 			return
 		}
@@ -107,7 +112,13 @@ func (r *setupRun) topic(ctx context.Context, name string) (err error) {
 	}
 	if r.homes[name], err = r.client.route(ctx, name); !errors.Is(err, ErrNoTopic) {
 		for _, m := range r.homes[name] {
-			r.record(Step{Topic: name}, m)
+			step := Step{Topic: name}
+			if r.wantedType(name) != "" {
+				if step, err = r.findTopic(ctx, m, name); err != nil {
+					return err
+				}
+			}
+			r.record(step, m)
 		}
 		return err
 	}
@@ -116,15 +127,11 @@ func (r *setupRun) topic(ctx context.Context, name string) (err error) {
 	}
 	for _, m := range r.homes[name] {
 		// The name servers may lag, and creating a topic again would overwrite it.
-		_, err := m.call(ctx, remoting.Request{Code: remoting.GetTopic, Fields: remoting.Fields{"topic": name}}, needsAdmin)
-		missing := errors.Is(err, remoting.NoTopic)
-		if missing {
-			err = r.create(ctx, m, remoting.PutTopic(name, cmp.Or(r.Queues, DefaultQueues), "NORMAL"))
-		}
+		step, err := r.findOrCreateTopic(ctx, m, name)
 		if err != nil {
-			return fmt.Errorf("topic %q: %w", name, err)
+			return err
 		}
-		r.record(Step{Topic: name, Created: missing}, m)
+		r.record(step, m)
 	}
 	return r.awaitRoute(ctx, name)
 }
@@ -191,12 +198,12 @@ func (r *setupRun) group(ctx context.Context, m *master, name string) error {
 	}
 	group, exists := r.groups[m.name][name]
 	if !exists {
-		group = remoting.Group{Name: name, Retries: Retries}
+		group = remoting.Group{Name: name, Retries: Retries, FIFO: r.groupWants(name, config.OrderFIFO)}
 		if err := r.create(ctx, m, remoting.PutGroup(group)); err != nil {
 			return fmt.Errorf("group %q: %w", name, err)
 		}
 		r.groups[m.name][name] = group
 	}
 	r.record(Step{Group: name, Created: !exists, Retries: group.Retries, FIFO: group.FIFO}, m)
-	return nil
+	return r.checkGroup(group, m)
 }
