@@ -111,8 +111,9 @@ type limitedConsumer struct {
 	limit int
 }
 
-func (c limitedConsumer) MaxAttempts() int { return c.limit }
-func (limitedConsumer) Sources() []string  { return []string{"broker-a"} }
+func (limitedConsumer) Order() config.Order { return "" }
+func (c limitedConsumer) MaxAttempts() int  { return c.limit }
+func (limitedConsumer) Sources() []string   { return []string{"broker-a"} }
 
 func (b groupLimits) Subscribe(_ context.Context, subscriptions []broker.Subscription) (consumers []broker.Consumer, err error) {
 	for _, subscription := range subscriptions {
@@ -133,7 +134,19 @@ func TestCheckGoesOnPastARefusedGroup(t *testing.T) {
 	c.testPositions(t.Context())
 	var printed strings.Builder
 	require.NoError(t, c.print(&printed))
-	assert.Regexp(t, `^failed .*no group gone\nok +lane b.*\nwarning +lane b.*limit of 2.*\nok +lane c.*\nok +lane d.*\nnote .*cannot be verified.*\n.*resetOffsetByTime`, printed.String())
+	assert.Regexp(t, `^failed .*no group gone\nok +lane b.*\nok +lane b.*no strict order\nwarning +lane b.*limit of 2.*\n(ok +lane c.*\n){2}(ok +lane d.*\n){2}`+
+		`note .*cannot be verified.*\n.*resetOffsetByTime`, printed.String())
+	assert.EqualValues(t, exitUsage, c.status)
+}
+
+func TestCheckNamesWhatContradictsAnOrder(t *testing.T) {
+	var c checkup
+	c.settings.Lanes = []config.Lane{{Name: "a", Group: "g", Order: config.OrderFIFO}, {Name: "b", FairBy: "{{ tag }}"}}
+	c.testOrder(c.settings.Lanes[0], "")
+	c.testOrder(c.settings.Lanes[1], config.OrderFIFO)
+	require.Len(t, c.Findings, 2)
+	assert.Contains(t, c.Findings[0].Text, "group g is not a FIFO group")
+	assert.Contains(t, c.Findings[1].Text, "remove fair_by")
 	assert.EqualValues(t, exitUsage, c.status)
 }
 

@@ -24,6 +24,11 @@ func (s *Server) CreateDelayTopic(name string, queues int) error {
 	return s.createTopic(name, queues, "DELAY")
 }
 
+// CreateFIFOTopic is [Server.CreateTopic] for messages with a message group.
+func (s *Server) CreateFIFOTopic(name string, queues int) error {
+	return s.createTopic(name, queues, "FIFO")
+}
+
 // CreatePriorityTopic is [Server.CreateTopic] for the broker's own priorities, of
 // which each queue is one. It needs RocketMQ 5.4.
 func (s *Server) CreatePriorityTopic(name string, levels int) error {
