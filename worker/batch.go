@@ -161,7 +161,7 @@ func (b *batchWorker) elementsOf(server *httpWorker, reply *reply, count int) ([
 	}
 	fix := `worker.http.result must give a list with one element per job, as in "{{ json.data }}"`
 	if errors.Is(err, template.ErrIndex) {
-		fix = "if that field means something else, set worker.batch.by_position"
+		fix = "if the elements are in the jobs' order all the same, set worker.batch.by_position"
 	}
 	err = fmt.Errorf("the worker's answer does not fit the batch: %w; %s", err, fix)
 	if count > 1 {

@@ -1,7 +1,11 @@
 package worker_test
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,6 +16,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/worker"
 )
 
 func TestEachJobOfABatchGetsItsOwnOutcome(t *testing.T) {
@@ -54,5 +59,73 @@ func TestEachJobOfABatchGetsItsOwnOutcome(t *testing.T) {
 			}
 			assert.Equal(t, want[i], got, data)
 		}
+	}
+}
+
+// BenchmarkEmbeddings times one call whose answer is 64 vectors of 1,536 numbers.
+func BenchmarkEmbeddings(b *testing.B) {
+	const size, dimensions = 64, 1536
+	vector := make([]float64, dimensions)
+	for i := range vector {
+		vector[i] = math.Sin(float64(i)) / 30
+	}
+	elements := make([]map[string]any, size)
+	for i := range elements {
+		elements[i] = map[string]any{"index": i, "object": "embedding", "embedding": vector}
+	}
+	compact, err := json.Marshal(map[string]any{"data": elements})
+	require.NoError(b, err)
+	var indented bytes.Buffer
+	require.NoError(b, json.Indent(&indented, compact, "", "  "))
+
+	for _, c := range []struct {
+		name   string
+		answer []byte
+	}{{"compact", compact}, {"indented", indented.Bytes()}} {
+		b.Run(c.name, func(b *testing.B) {
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(c.answer) }))
+			defer server.Close()
+			handler, err := worker.New(config.Config{DataDir: b.TempDir(), Worker: config.Worker{Preset: "embeddings", Targets: []string{server.URL}}}, worker.Options{})
+			require.NoError(b, err)
+			batches, ok := handler.(gantry.BatchHandler)
+			require.True(b, ok)
+			jobs := make([]*gantry.Job, size)
+			for i := range jobs {
+				jobs[i] = newJob("text", io.Discard)
+				jobs[i].Target = server.URL
+			}
+			b.SetBytes(int64(len(c.answer)))
+			b.ReportAllocs()
+			for b.Loop() {
+				require.NoError(b, batches.HandleBatch(b.Context(), jobs))
+			}
+		})
+	}
+}
+
+// The answers are those of llama.cpp b9222.
+func TestTheEmbeddingsPresetTellsABadServerFromABadText(t *testing.T) {
+	for _, c := range []struct {
+		status  int
+		message string
+		want    gantry.Outcome
+	}{
+		{501, "This server does not support embeddings. Start it with `--embeddings`", gantry.OutcomeBusy},
+		{400, "Pooling type 'none' is not OAI compatible. Please use a different pooling type", gantry.OutcomeBusy},
+		{400, "The format to return the embeddings in. Can be either float or base64", gantry.OutcomeBusy},
+		{400, "input (702 tokens) is larger than the max context size (512 tokens). skipping", gantry.OutcomeFail},
+		{500, "input (702 tokens) is too large to process. increase the physical batch size (current batch size: 512)", gantry.OutcomeFail},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(c.status)
+			_, _ = fmt.Fprintf(w, `{"error": {"code": %d, "message": %q}}`, c.status, c.message)
+		}))
+		t.Cleanup(server.Close)
+		job := newJob("text", io.Discard)
+		job.Target = server.URL
+		err := newHandler(t, config.Worker{Preset: "embeddings", Targets: []string{server.URL}}).Handle(t.Context(), job)
+		require.ErrorContains(t, err, c.message)
+		outcome, _ := gantry.OutcomeOf(err)
+		assert.Equal(t, c.want, outcome, c.message)
 	}
 }

@@ -121,14 +121,15 @@ func presetStarter(name string, full bool) (starter, error) {
 	}
 	var preset struct {
 		Worker struct {
-			Targets        []string
-			Input, Deliver any
+			Targets               []string
+			Input, Deliver, Batch any
 		}
 	}
 	if err := yaml.Unmarshal(text, &preset); err != nil {
 		return starter{}, err
 	}
 	filling := starter{Worker: strings.TrimSpace(string(text)), HasInput: preset.Worker.Input != nil, HasDeliver: preset.Worker.Deliver != nil}
+	filling.HasInput = filling.HasInput || preset.Worker.Batch != nil // A batch fetches no files, so none is suggested.
 	if full {
 		return filling, nil
 	}

@@ -37,7 +37,7 @@ func TestInitWritesValidSettingsAndExamples(t *testing.T) {
 		text = blocks.ReplaceAllStringFunc(text, func(block string) string { return exampleLine.ReplaceAllString(block, "$1$2") })
 		whole, err := config.Parse("uncommented", []byte(text))
 		require.NoError(t, err, choice)
-		assert.True(t, whole.Broker != nil && whole.Worker.Input != nil && whole.Worker.Deliver != nil, choice)
+		assert.True(t, whole.Broker != nil && (whole.Worker.Input != nil || whole.Worker.Batch != nil) && whole.Worker.Deliver != nil, choice)
 		assert.NoError(t, schematest.Validate([]byte(text)), choice)
 	}
 }

@@ -17,7 +17,7 @@ worker:
       # The server refuses the model or the options, and would do so for every text.
       - when: >-
           status in [400, 404] && (json.error.code in ['model_not_found', 'unknown_parameter', 'unsupported_parameter', 'unsupported_value']
-          || json.error.message matches '(?i)invalid model|model .*(not found|not exist|not loaded)|pooling type')
+          || json.error.message matches '(?i)invalid model|model .*(not found|not exist|not loaded)|pooling type|format to return')
         then: busy
         reason: "{{ json.error.message }}; check worker.http.json and the server's options"
       - {when: "status == 501", then: busy, reason: "{{ json.error?.message ?? 'the server makes no embeddings' }}"}

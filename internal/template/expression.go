@@ -64,7 +64,25 @@ func (e *expression) Visit(node *ast.Node) {
 			delete(e.paths, node.Node)
 			e.paths[node] = append(path, step)
 		}
+	case *ast.BinaryNode:
+		if list, isList := node.Right.(*ast.ArrayNode); isList && node.Operator == "in" {
+			node.Right = keptAsList(list)
+		}
 	}
+}
+
+// keptAsList stops the optimiser from making a set of a list of texts. Looking
+// for a number in that is an error, and servers give a field such as code either type.
+func keptAsList(list *ast.ArrayNode) ast.Node {
+	texts := make([]any, len(list.Nodes))
+	for i, item := range list.Nodes {
+		text, isText := item.(*ast.StringNode)
+		if !isText {
+			return list
+		}
+		texts[i] = text.Value
+	}
+	return &ast.ConstantNode{Value: texts}
 }
 
 func (e *expression) jsonPaths() []jsonPath { return slices.Collect(maps.Values(e.paths)) }

@@ -11,7 +11,7 @@ import (
 var indexPath = jsonPath{{key: "index", index: -1}}
 
 // ErrIndex means that the elements of a list do not say clearly which item each is for.
-var ErrIndex = errors.New("the elements' index fields are neither their positions nor a reordering of them")
+var ErrIndex = errors.New("the elements' index fields do not number each of them once, from 0 or from 1")
 
 // Reader is a [*Template] or a [*Condition] that reads an [Answer].
 type Reader interface{ jsonPaths() []jsonPath }
@@ -105,35 +105,36 @@ func (l *List) find(answer *Answer) (*outline, error) {
 	return root.at(l.path), nil
 }
 
-// places gives the item that each element is for. One without an index is for
-// that at its position. Indexes count from 0, or from 1 if none is lower.
+// places gives the item that each element is for: that at its position, unless
+// any has an index. Then all must, since a guess could give one another's element.
 func (l *List) places(list *outline) ([]int, error) {
-	places := make([]int, list.count)
-	for position := range places {
-		places[position] = position
+	var positions, indexes []int
+	for position := range list.count {
+		positions = append(positions, position)
 		field := list.members[jsonStep{index: position}].at(indexPath)
-		if field == nil || l.byPosition || list.count == 1 {
+		if field == nil || field.first == 'n' || l.byPosition || list.count == 1 {
 			continue
 		}
 		value, err := field.parse()
 		if err != nil {
 			return nil, err
 		}
-		if index, isInteger := value.(int); isInteger {
-			places[position] = index
-		}
-	}
-	base := 0
-	if slices.Min(places) == 1 {
-		base = 1
-	}
-	taken := make([]bool, len(places))
-	for position := range places {
-		place := places[position] - base
-		if place < 0 || place >= len(places) || taken[place] {
+		index, isInteger := value.(int)
+		if !isInteger {
 			return nil, ErrIndex
 		}
-		places[position], taken[place] = place, true
+		indexes = append(indexes, index)
 	}
-	return places, nil
+	if indexes == nil {
+		return positions, nil
+	}
+	if slices.Min(indexes) == 1 {
+		for i := range indexes {
+			indexes[i]--
+		}
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(indexes)), positions) {
+		return nil, ErrIndex
+	}
+	return indexes, nil
 }
