@@ -51,6 +51,12 @@ func TestProblems(t *testing.T) {
 		{"retry: {first: 1h, max: 1m}", "retry.max: the cap of 1m0s is under"},
 		{"preempt: kill", "use never, yield, cancel or freeze"},
 		{"preempt: freeze", "only a command can be frozen"},
+		{"preempt: cancel\nworker: {take: {}}", "can only be asked to step aside"},
+		{"worker: {take: {}, targets: [a, b]}", "remove targets"},
+		{"worker: {take: {}, command: [cat]}", "command and take are both set"},
+		{"lanes: [{name: a, order: lifo}]", "use fifo or priority"},
+		{`lanes: [{name: a, order: FIFO, fair_by: "{{ tag }}"}]`, "remove fair_by"},
+		{"lanes: [{name: a, order: priority, lookahead: 9}]", "remove lookahead"},
 		{"listen: 7420", "not a host and a port"},
 		{"listen: :7420", "there is no token"},
 

@@ -71,6 +71,7 @@ func TestSlowJobsAreFetchedOneAhead(t *testing.T) {
 		for range 50 {
 			kit.Submit("bulk", "2m")
 		}
+		kit.Advance(4 * time.Minute) // the polls that were open when the burst came may each bring two
 		for range 5 {
 			kit.Advance(3 * time.Minute)
 			bulk := kit.Engine.Snapshot().Lanes[1]

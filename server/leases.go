@@ -78,6 +78,12 @@ func (b *rawBody) Read(into []byte) (int, error) {
 func (a *api) addLeaseRoutes(routes huma.API) {
 	extend := leaseOperation("extend", "Extend a lease, save a checkpoint, and hear whether to yield")
 	extend.MaxBodyBytes, extend.BodyReadTimeout = maxExtension, readTimeout
+	// The body is JSON whatever it is called, and curl -d calls it a form.
+	extend.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+		request, _ := humago.Unwrap(ctx)
+		request.Header.Set("Content-Type", "application/json")
+		next(ctx)
+	}}
 	huma.Register(routes, extend, a.extend)
 
 	done := leaseOperation("done", "Finish a job; the raw body is its result")

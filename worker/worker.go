@@ -55,9 +55,11 @@ func New(settings config.Config, options Options) (gantry.Handler, error) {
 	switch {
 	case described.Publish != nil:
 		return newPublishWorker(*described.Publish, settings.Lanes, options.Send)
+	case described.Take != nil:
+		return nil, settingError("worker.take", "workers come for these jobs, so there is no call to make", "run the engine, and take them at /v1/leases")
 	case !described.Described():
 		return nil, settingError("worker", "nothing is set to do the jobs",
-			"set worker.http, worker.command, worker.publish or worker.preset, or in Go give the engine a handler")
+			"set worker.http, worker.command, worker.publish, worker.take or worker.preset, or in Go give the engine a handler")
 	}
 
 	p, err := newPipeline(settings, options)

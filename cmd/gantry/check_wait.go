@@ -31,6 +31,10 @@ func waitForRunning(settings config.Config) string {
 	switch {
 	case described.Publish != nil:
 		return "one send to the broker, up to " + limit
+	case described.Take != nil && settings.Preempt == config.PreemptYield:
+		return "the time until a worker's next checkpoint, or its job's end, up to " + limit + ", if a worker takes that lane"
+	case described.Batch != nil:
+		return "the rest of a running batch, up to " + limit
 	case settings.Preempt == config.PreemptFreeze:
 		return "the moment that it takes to freeze a command"
 	case settings.Preempt == config.PreemptCancel && described.HTTP != nil:
@@ -57,8 +61,12 @@ func waitForRunning(settings config.Config) string {
 func waitAfterLostCall(described config.Worker) string {
 	const lost = "; a lost call then closes its slot "
 	switch cooldown := described.Cooldown(); {
-	case described.HTTP == nil, cooldown == config.NoWait:
+	case described.HTTP == nil && described.Take == nil, cooldown == config.NoWait:
 		return ""
+	case described.Take != nil && cooldown == config.Manual:
+		return "; a lapsed lease then closes its slot until 'gantry release', with no limit (cooldown: manual)"
+	case described.Take != nil:
+		return "; a lapsed lease then closes its slot for " + str2duration.String(cooldown) + " (worker.take.cooldown)"
 	case cooldown == config.Manual && described.HTTP.Idle != nil:
 		return lost + "until the idle probe says free, with no limit (cooldown: manual)"
 	case cooldown == config.Manual:

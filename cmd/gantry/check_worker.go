@@ -23,6 +23,10 @@ const reachTimeout = 5 * time.Second
 func (c *checkup) testWorker(ctx context.Context) {
 	const subject = "worker"
 	settings, described := c.settings, c.settings.Worker
+	if described.Take != nil {
+		c.add(levelOK, subject, "workers take jobs at /v1/leases")
+		return
+	}
 	settings.DataDir = c.scratch
 	var logged []string
 	handler, err := worker.New(settings, worker.Options{
