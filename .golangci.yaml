@@ -136,7 +136,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/actors/**", "!$test"]
           deny: *later-layers
-          allow: [*config, *broker-interface, *ledger, *terms, *lease, *lifecycle, *schedule, &steer github.com/gantry/gantry/internal/steer, github.com/gantry/gantry/messages]
+          allow: [*config, *broker-interface, *ledger, *terms, *lease, *lifecycle, *schedule, &steer github.com/gantry/gantry/internal/steer, github.com/gantry/gantry/messages, github.com/gantry/gantry/internal/histogram]
         worker:
           list-mode: lax
           files: ["${config-path}/worker/**", "!$test"]

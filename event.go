@@ -37,9 +37,10 @@ const (
 	JobReceived    EventKind = "received"
 	JobJoined      EventKind = "joined" // a second delivery of a known message
 	JobStarted     EventKind = "started"
-	JobPreempted   EventKind = "preempted" // it stepped aside, for an urgent job or a stop
-	JobPostponed   EventKind = "postponed" // the worker was unwell
-	JobSplit       EventKind = "split"     // its batch failed as a whole, so it runs again in a smaller one
+	JobCheckpoint  EventKind = "checkpoint" // or the end of a slice
+	JobPreempted   EventKind = "preempted"  // it stepped aside, for an urgent job or a stop
+	JobPostponed   EventKind = "postponed"  // the worker was unwell
+	JobSplit       EventKind = "split"      // its batch failed as a whole, so it runs again in a smaller one
 	JobSnoozed     EventKind = "snoozed"
 	JobRetrying    EventKind = "retrying"
 	JobStuck       EventKind = "stuck" // its handler ignores a cancelled context
@@ -92,6 +93,8 @@ type Event struct {
 	Target string `json:"target,omitempty"`
 	// Took is the length of the run that this event ends.
 	Took time.Duration `json:"took_ns,omitempty"`
+	// Waited is set at a job's first start, to the time since it was sent or due.
+	Waited time.Duration `json:"waited_ns,omitempty"`
 	// Due is when a waiting job may run again.
 	Due   time.Time `json:"due,omitzero"`
 	Error string    `json:"error,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -31,9 +32,11 @@ type mailbox struct {
 	// abandon is told of a message that has made the actor panic twice.
 	abandon func(message messages.Message, cause error)
 
-	mu        sync.Mutex
-	system    []actor.SystemMessage
-	inbox     []messages.Message
+	mu     sync.Mutex
+	system []actor.SystemMessage
+	inbox  []messages.Message
+	// posted is when the first message of inbox came.
+	posted    time.Time
 	scheduled bool
 	suspended bool
 
@@ -45,6 +48,7 @@ type mailbox struct {
 	replay  messages.Message
 	cutOff  bool
 	handled uint64
+	gauge   gauge
 	panics  int
 	// lastPanic holds the value and the stack.
 	lastPanic string
@@ -75,7 +79,9 @@ func (m *mailbox) serve(stopped <-chan struct{}) {
 func (m *mailbox) PostUserMessage(message any) {
 	if ours, ok := message.(messages.Message); ok {
 		m.mu.Lock()
-		m.inbox = append(m.inbox, ours)
+		if m.inbox = append(m.inbox, ours); len(m.inbox) == 1 {
+			m.posted = time.Now()
+		}
 		m.scheduleAndUnlock()
 	}
 }
@@ -125,17 +131,19 @@ func (m *mailbox) run() {
 			if !m.cutOff {
 				m.batch, m.inbox, m.next = m.inbox, m.batch[:0], 0
 			}
+			posted := m.posted
 			m.mu.Unlock()
-			m.deliver()
+			m.deliver(posted)
 		}
 	}
 }
 
 // deliver gives the actor one turn. After a panic the turn goes on where it
 // was cut off, and the failed message gets a second try with the new actor.
-func (m *mailbox) deliver() {
+func (m *mailbox) deliver(posted time.Time) {
 	m.turn.Lock()
 	defer m.turn.Unlock()
+	began, before := time.Now(), m.handled
 
 	current, replaying := m.replay, m.replay != nil
 	m.replay, m.cutOff = nil, true
@@ -164,6 +172,7 @@ func (m *mailbox) deliver() {
 		}
 		if current == messages.Message(flush) {
 			m.cutOff = false
+			m.gauge.turn(posted, began, m.handled-before)
 			return
 		}
 		m.handled++

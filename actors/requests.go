@@ -53,13 +53,13 @@ func (g *Group) PauseLane(lane int, paused bool) error {
 
 // Inspect lends the machine to read, between two of the supervisor's turns.
 func (g *Group) Inspect(read func(*lifecycle.Machine)) {
-	g.supervisor.inspect(func(*ActorStatus) { read(g.supervisor.machine) })
+	g.supervisor.between(func() { read(g.supervisor.machine) })
 }
 
 // Progress returns what the running jobs have reported, by id.
 func (g *Group) Progress() map[string]gantry.Progress {
 	reported := map[string]gantry.Progress{}
-	g.parser.inspect(func(*ActorStatus) {
+	g.parser.between(func() {
 		for _, run := range g.parser.runs {
 			if run == nil {
 				continue

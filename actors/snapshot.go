@@ -101,10 +101,18 @@ type SlotStatus struct {
 type ActorStatus struct {
 	Name string `json:"name"`
 	// Mailbox counts waiting messages; the parser's includes its lanes.
-	Mailbox   int    `json:"mailbox"`
-	Handled   uint64 `json:"handled"`
-	Restarts  int    `json:"restarts"`
-	LastPanic string `json:"last_panic,omitempty"`
+	Mailbox int    `json:"mailbox"`
+	Handled uint64 `json:"handled"`
+	// Lanes splits the parser's waiting jobs by lane.
+	Lanes []int `json:"lanes,omitempty"`
+	// These four cover the last 10 to 20 s. Busy is a share of the time, from 0 to 1.
+	PerSecond float64  `json:"per_second"`
+	Busy      float64  `json:"busy"`
+	Waiting   Spread   `json:"waiting_seconds"`
+	Handling  Spread   `json:"handling_seconds"`
+	Lifetime  *Timings `json:"-"`
+	Restarts  int      `json:"restarts"`
+	LastPanic string   `json:"last_panic,omitempty"`
 }
 
 // Snapshot reads each actor's state between two of its turns.
@@ -121,7 +129,8 @@ func (g *Group) Snapshot() Snapshot {
 	}
 	snapshot.Actors = append(snapshot.Actors, g.parser.inspect(func(status *ActorStatus) {
 		for lane := range snapshot.Lanes {
-			status.Mailbox += g.parser.scheduler.Waiting(lane)
+			status.Lanes = append(status.Lanes, g.parser.scheduler.Waiting(lane))
+			status.Mailbox += status.Lanes[lane]
 			snapshot.Lanes[lane].Paused = g.parser.scheduler.LanePaused(lane)
 		}
 		for slot, run := range g.parser.runs {
@@ -148,13 +157,20 @@ func (g *Group) Snapshot() Snapshot {
 func (g *Group) Trouble() (trouble error) {
 	g.Inspect(func(machine *lifecycle.Machine) { trouble = machine.Trouble() })
 	for i, f := range g.fetchers {
-		f.inspect(func(*ActorStatus) {
+		f.between(func() {
 			if trouble == nil && f.trouble != nil {
 				trouble = fmt.Errorf("lane %s cannot fetch: %w", g.settings.Lanes[i].Name, f.trouble)
 			}
 		})
 	}
 	return trouble
+}
+
+// between calls read between two of the actor's turns.
+func (p *process) between(read func()) {
+	p.mailbox.turn.Lock()
+	defer p.mailbox.turn.Unlock()
+	read()
 }
 
 func (p *process) inspect(read func(*ActorStatus)) ActorStatus {
@@ -164,6 +180,7 @@ func (p *process) inspect(read func(*ActorStatus)) ActorStatus {
 		Name: p.name, Mailbox: p.mailbox.UserMessageCount(), Handled: p.mailbox.handled,
 		Restarts: p.mailbox.panics, LastPanic: p.mailbox.lastPanic,
 	}
+	p.mailbox.gauge.report(&status)
 	read(&status)
 	return status
 }

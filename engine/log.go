@@ -21,6 +21,7 @@ var logLines = map[gantry.EventKind]logLine{
 	gantry.JobReceived:         {slog.LevelDebug, "job received"},
 	gantry.JobJoined:           {slog.LevelInfo, "second delivery joined its job"},
 	gantry.JobStarted:          {slog.LevelInfo, "job started"},
+	gantry.JobCheckpoint:       {slog.LevelDebug, "job saved a checkpoint"},
 	gantry.JobPreempted:        {slog.LevelInfo, "job stepped aside"},
 	gantry.JobPostponed:        {slog.LevelWarn, "job waits for an unwell worker"},
 	gantry.JobSplit:            {slog.LevelInfo, "job's batch failed as a whole and is split"},

@@ -95,6 +95,14 @@ func (r *Record) Succeeded() bool {
 // WorkOver reports whether the job has ended, or has only its delivery left.
 func (r *Record) WorkOver() bool { return r.State.Ended() || r.State == gantry.StateDelivering }
 
+// WaitingSince returns when the job was sent or, if that is later, due.
+func (r *Record) WaitingSince() time.Time {
+	if r.Due.After(r.Sent) {
+		return r.Due
+	}
+	return r.Sent
+}
+
 // HasResult reports whether all the job's own output is still there, which may be none.
 func (r *Record) HasResult() bool { return r.Joined == "" && (r.OutputSize == 0 || r.HasOutput) }
 

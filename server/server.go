@@ -26,10 +26,19 @@ type api struct {
 	zone *time.Location
 }
 
+// Addition is served beside the API, as the dashboard and the metrics are.
+type Addition struct {
+	// Pattern is one of [http.ServeMux].
+	Pattern string
+	Handler http.Handler
+	// Public is true for what holds no data, and so needs no token.
+	Public bool
+}
+
 // New returns the API of an engine, guarded as the engine's Listen and Token
 // ask. It answers whether or not the engine runs. A nil logger means
 // [slog.Default].
-func New(e *engine.Engine, logger *slog.Logger) http.Handler {
+func New(e *engine.Engine, logger *slog.Logger, additions ...Addition) http.Handler {
 	if logger == nil {
 		logger = slog.Default()
 	}
@@ -46,6 +55,9 @@ func New(e *engine.Engine, logger *slog.Logger) http.Handler {
 	a.addLeaseRoutes(routes)
 	a.addStatusRoutes(routes)
 	mux.Handle("GET /openapi.json", specification(routes))
+	for _, addition := range additions {
+		mux.Handle(addition.Pattern, addition.Handler)
+	}
 	return a.guard.protect(withProblems(mux))
 }
 

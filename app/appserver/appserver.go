@@ -30,13 +30,15 @@ type parts struct {
 	Engine    *engine.Engine
 	Lifecycle fx.Lifecycle
 	Logger    *slog.Logger `optional:"true"`
+	// Other modules, such as the dashboard's, provide these.
+	Additions []server.Addition `group:"gantry/additions"`
 }
 
 func serve(p parts) *engine.Engine {
 	var listener *server.Listener
 	p.Lifecycle.Append(fx.Hook{
 		OnStart: func(ctx context.Context) (err error) {
-			listener, err = server.Listen(ctx, p.Engine.Settings().Listen, server.New(p.Engine, p.Logger), p.Logger)
+			listener, err = server.Listen(ctx, p.Engine.Settings().Listen, server.New(p.Engine, p.Logger, p.Additions...), p.Logger)
 			return err
 		},
 		OnStop: func(ctx context.Context) error {

@@ -127,7 +127,7 @@ func (m *Machine) retry(now time.Time, job *Job) error {
 	default:
 		m.releaseKey(now, job)
 		job.Detail = ledger.Detail{
-			Replays: job.Replays + 1, Tenant: job.Tenant, Sequence: job.Sequence, After: job.After, Priority: job.Priority,
+			Replays: job.Replays + 1, Due: now, Tenant: job.Tenant, Sequence: job.Sequence, After: job.After, Priority: job.Priority,
 			BodySize: job.BodySize, History: job.History,
 		}
 		job.Ended, job.Error, job.Joined, job.before, job.saving.endPending = time.Time{}, "", "", "", false

@@ -69,7 +69,11 @@ func (m *Machine) Started(now time.Time, seq uint64, slot int) {
 	m.heirs = slices.DeleteFunc(m.heirs, func(heir uint64) bool { return heir == seq })
 	targets := m.worker.TargetNames()
 	m.lanes[job.Lane].intake.served(now)
-	m.chronicle(now, job, gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1, Target: targets[slot*len(targets)*m.worker.BatchSize()/m.slots]})
+	started := gantry.Event{Kind: gantry.JobStarted, Attempt: job.Failures + 1, Slot: slot + 1, Target: targets[slot*len(targets)*m.worker.BatchSize()/m.slots]}
+	if job.firstRun {
+		started.Waited = max(now.Sub(job.WaitingSince()), 1)
+	}
+	m.chronicle(now, job, started)
 	m.advance(now, job)
 }
 
@@ -92,7 +96,9 @@ func (m *Machine) Persist(now time.Time, persist *Persist) {
 			job.Overcome = job.Failures
 		}
 		job.Progress = cmp.Or(persist.Progress, job.Progress)
-		m.keepOutputUpTo(job, persist.Output)
+		if m.keepOutputUpTo(job, persist.Output); !persist.Task.Exists {
+			m.announce(now, job, gantry.Event{Kind: gantry.JobCheckpoint})
+		}
 	}
 	m.save(job)
 	m.replyWhenSaved(job, persist.Reply)
