@@ -18,34 +18,40 @@ func consumeWithGantry(ctx context.Context, l *lab, from broker.Subscription, co
 	})
 }
 
-// startEngine runs the default two lanes: an urgent one that stays empty, and a
-// bulk one on the subscription. It tells acknowledged of each accepted acknowledgement.
+// startEngine runs a handler in that many slots.
 func (l *lab) startEngine(
 	ctx context.Context, slots int, from broker.Subscription, acknowledged func(id string), handler gantry.HandlerFunc,
 ) (stop func(), err error) {
+	_, stop, err = l.startEngineWith(ctx, config.Config{Slots: slots}, from, acknowledged, handler)
+	return stop, err
+}
+
+// startEngineWith runs the default two lanes: an urgent one that stays empty, and a
+// bulk one on the subscription. It tells acknowledged of each accepted acknowledgement.
+func (l *lab) startEngineWith(
+	ctx context.Context, settings config.Config, from broker.Subscription, acknowledged func(id string), handler gantry.Handler,
+) (e *engine.Engine, stop func(), err error) {
 	urgent, err := l.newSubscription()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	settings, err := config.Config{
-		Broker: new(l.server.Settings()), Slots: slots, DataDir: l.newDataDir(),
-		Lanes: []config.Lane{{Name: "urgent", Topic: urgent.Topic, Group: urgent.Group}, {Name: "bulk", Topic: from.Topic, Group: from.Group}},
-	}.Resolve()
-	if err != nil {
-		return nil, err
+	settings.Broker, settings.DataDir = new(l.server.Settings()), l.newDataDir()
+	settings.Lanes = []config.Lane{{Name: "urgent", Topic: urgent.Topic, Group: urgent.Group}, {Name: "bulk", Topic: from.Topic, Group: from.Group}}
+	if settings, err = settings.Resolve(); err != nil {
+		return nil, nil, err
 	}
 	driver, err := rocketmq.New(*settings.Broker, l.logger)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	e, err := engine.New(settings, engine.Options{Handler: handler, Logger: l.logger, Broker: ackWatcher{driver, acknowledged}})
+	e, err = engine.New(settings, engine.Options{Handler: handler, Logger: l.logger, Broker: ackWatcher{driver, acknowledged}})
 	if err == nil {
 		err = e.Start(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(err, driver.Close())
+		return nil, nil, errors.Join(err, driver.Close())
 	}
-	return func() {
+	return e, func() {
 		_ = e.Stop(ctx) // the measurement is over
 		_ = driver.Close()
 	}, nil

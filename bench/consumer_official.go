@@ -26,37 +26,37 @@ const (
 )
 
 func consumeWithSimpleConsumer(ctx context.Context, l *lab, from broker.Subscription, count *tally) (stop func(), err error) {
+	return l.startSimpleConsumer(ctx, from, count, func(views []*rmq.MessageView, ack func(*rmq.MessageView)) {
+		count.handle()
+		atOnce(views, ack)
+	})
+}
+
+// startSimpleConsumer passes each batch to work, on the goroutine that has received it.
+func (l *lab) startSimpleConsumer(
+	ctx context.Context, from broker.Subscription, count *tally, work func(views []*rmq.MessageView, ack func(*rmq.MessageView)),
+) (stop func(), err error) {
 	forget := watchSDKAcks(from.Group, count)
 	consumer, err := official.NewConsumer(l.server.Endpoint(), from.Topic, from.Group)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	var receiving sync.WaitGroup
-	for range receivers {
-		receiving.Go(func() {
-			for ctx.Err() == nil {
-				views, err := consumer.SDK.Receive(ctx, broker.MaxBatch, broker.MinLease)
-				if err != nil && !isEmptyPoll(err) {
-					count.fail(err)
-					return
-				}
-				var acking sync.WaitGroup
-				for _, view := range views {
-					acking.Go(func() {
-						count.handle()
-						if err := consumer.SDK.Ack(ctx, view); err != nil {
-							count.fail(err)
-						}
-					})
-				}
-				acking.Wait()
+	stopReceiving := keepWorking(ctx, receivers, count, func(ctx context.Context) error {
+		views, err := consumer.SDK.Receive(ctx, broker.MaxBatch, broker.MinLease)
+		if isEmptyPoll(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		work(views, func(view *rmq.MessageView) {
+			if err := consumer.SDK.Ack(ctx, view); err != nil {
+				count.fail(err)
 			}
 		})
-	}
+		return nil
+	})
 	return func() {
-		cancel()
-		receiving.Wait()
+		stopReceiving()
 		_ = consumer.Close()
 		forget()
 	}, nil
@@ -68,8 +68,12 @@ func isEmptyPoll(err error) bool {
 }
 
 func consumeWithPushConsumer(_ context.Context, l *lab, from broker.Subscription, count *tally) (stop func(), err error) {
+	return l.startCountedPushConsumer(from, count, func(*rmq.MessageView) { count.handle() })
+}
+
+func (l *lab) startCountedPushConsumer(from broker.Subscription, count *tally, handle func(*rmq.MessageView)) (stop func(), err error) {
 	forget := watchSDKAcks(from.Group, count)
-	stopConsumer, err := startPushConsumer(l.server.Endpoint(), from, func(*rmq.MessageView) { count.handle() })
+	stopConsumer, err := startPushConsumer(l.server.Endpoint(), from, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +89,7 @@ func startPushConsumer(endpoint string, from broker.Subscription, handle func(*r
 		rmq.WithPushAwaitDuration(pollTime),
 		rmq.WithPushConsumptionThreadCount(pushGoroutines),
 		rmq.WithPushMaxCacheMessageCount(pushCache),
+		rmq.WithPushEnableFifoConsumeAccelerator(true), // on a FIFO group, message groups run side by side
 		rmq.WithPushMessageListener(&rmq.FuncMessageListener{Consume: func(view *rmq.MessageView) rmq.ConsumerResult {
 			handle(view)
 			return rmq.SUCCESS

@@ -18,7 +18,7 @@ const (
 	drainTarget  = 2.0
 )
 
-// contender is a consumer in the drain scenario.
+// contender is a consumer in a race.
 type contender struct {
 	name string
 	// start begins to consume, and returns how to stop.
@@ -27,42 +27,61 @@ type contender struct {
 
 	rates     []float64
 	cpuPerJob []time.Duration
+	// misordered counts, over all rounds, the jobs that ran out of turn.
+	misordered int
 }
+
+// course is a backlog that every contender reads in full.
+type course struct {
+	name     string
+	messages int
+	// subscribe returns a new group on it.
+	subscribe func(context.Context) (broker.Subscription, error)
+}
+
+func (l *lab) plainCourse(name string) course { return course{name, l.messages, l.backlog} }
 
 // measureDrain times each consumer on the same backlog, with a no-op handler.
 func measureDrain(ctx context.Context, l *lab) ([]row, error) {
-	contenders := []*contender{
+	return l.race(ctx, l.plainCourse("drain"), []*contender{
 		{name: fmt.Sprintf("Gantry, %d slots", l.slots), start: consumeWithGantry, gantry: true},
 		{name: "official SimpleConsumer", start: consumeWithSimpleConsumer, official: true},
 		{name: "official PushConsumer", start: consumeWithPushConsumer, official: true},
 		{name: "bare stubs", start: consumeWithStubs},
-	}
+	})
+}
+
+// race returns a row for each contender.
+func (l *lab) race(ctx context.Context, over course, contenders []*contender) ([]row, error) {
 	for round := range drainWarmUps + l.rounds {
 		// The broker goes on working for a consumer after its round, so the order
 		// changes: nobody always follows the same one.
 		for _, index := range rand.Perm(len(contenders)) { //nolint:gosec // The order is no secret.
 			c := contenders[index]
-			result, err := l.drain(ctx, c)
+			result, err := l.drain(ctx, over, c)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
+			}
+			if c.misordered += result.misordered; c.gantry && c.misordered > 0 {
+				return nil, fmt.Errorf("%s ran %d jobs out of turn", c.name, c.misordered)
 			}
 			label := "warm-up"
 			if round >= drainWarmUps {
 				label = fmt.Sprint("round ", round-drainWarmUps+1)
 				c.rates, c.cpuPerJob = append(c.rates, result.jobsPerSecond), append(c.cpuPerJob, result.cpuPerJob)
 			}
-			log.Printf("drain, %s: %s, %.0f jobs/s", label, c.name, result.jobsPerSecond)
+			log.Printf("%s, %s: %s, %.0f jobs/s", over.name, label, c.name, result.jobsPerSecond)
 		}
 	}
 	return drainRows(contenders), nil
 }
 
-func (l *lab) drain(ctx context.Context, c *contender) (drained, error) {
-	from, err := l.backlog(ctx)
+func (l *lab) drain(ctx context.Context, over course, c *contender) (drained, error) {
+	from, err := over.subscribe(ctx)
 	if err != nil {
 		return drained{}, err
 	}
-	count := newTally(l.messages)
+	count := newTally(over.messages)
 	runtime.GC() // nobody pays for the last one's garbage
 	stop, err := c.start(ctx, l, from, count)
 	if err != nil {
@@ -90,6 +109,9 @@ func drainRows(contenders []*contender) (rows []row) {
 		}
 		if c.gantry {
 			r.target = verdict(fmt.Sprintf("at least %gx", drainTarget), ratio >= drainTarget)
+		}
+		if c.misordered > 0 {
+			r.target = fmt.Sprintf("%d jobs out of turn", c.misordered)
 		}
 		rows = append(rows, r)
 	}

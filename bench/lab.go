@@ -103,20 +103,28 @@ func (l *lab) backlog(ctx context.Context) (subscription broker.Subscription, er
 
 // send has the official producer send count messages, many at once.
 func (l *lab) send(ctx context.Context, topic string, count int, message func(number int) broker.Message) error {
+	return l.sendInWaves(ctx, topic, count, count, message)
+}
+
+// sendInWaves has each wave of that many messages stored before it begins the next.
+func (l *lab) sendInWaves(ctx context.Context, topic string, count, wave int, message func(number int) broker.Message) error {
 	log.Printf("sending %d messages", count)
 	producer, err := official.NewProducer(l.server.Endpoint(), topic)
 	if err != nil {
 		return err
 	}
-	sending, ctx := errgroup.WithContext(ctx)
-	sending.SetLimit(senders)
-	for sent := 0; sent < count && ctx.Err() == nil; sent++ {
-		sending.Go(func() error {
-			_, err := producer.Send(ctx, message(sent))
-			return err
-		})
+	for first := 0; first < count && err == nil; first += wave {
+		sending, ctx := errgroup.WithContext(ctx)
+		sending.SetLimit(senders)
+		for sent := first; sent < min(first+wave, count) && ctx.Err() == nil; sent++ {
+			sending.Go(func() error {
+				_, err := producer.Send(ctx, message(sent))
+				return err
+			})
+		}
+		err = sending.Wait()
 	}
-	return errors.Join(sending.Wait(), producer.Close())
+	return errors.Join(err, producer.Close())
 }
 
 func newMessage(topic string) broker.Message {

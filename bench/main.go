@@ -27,6 +27,10 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"drain", measureDrain},
+	{"take", measureTake},
+	{"batch", measureBatch},
+	{"ordered", measureOrdered},
+	{"choosing", measureChoosing},
 	{"gap", measureGap},
 	{"idle", measureIdle},
 	{"crash", measureCrash},
@@ -73,9 +77,9 @@ func parseOptions() (options, error) {
 	}
 	names := flag.String("scenarios", strings.Join(known, ","), "the scenarios to run, separated by commas")
 	flag.IntVar(&o.rounds, "rounds", 5, "measured rounds, after the warm-up")
-	flag.IntVar(&o.messages, "messages", 50_000, "the size of the backlog in drain and gap")
+	flag.IntVar(&o.messages, "messages", 50_000, "the size of the backlog in drain, take, batch and gap; ordered has a fifth of it")
 	flag.IntVar(&o.parked, "parked", 1_000_000, "the number of delayed jobs in parked; each takes about 4 KB of disk")
-	flag.IntVar(&o.slots, "slots", 64, "Gantry's slots in drain")
+	flag.IntVar(&o.slots, "slots", 64, "Gantry's slots in drain and ordered")
 	flag.StringVar(&o.server.Version, "version", "5.5.1", "the RocketMQ release")
 	flag.IntVar(&o.server.Brokers, "brokers", 1, "the number of brokers; more than one means cluster mode")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile to this `file`")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -179,19 +178,4 @@ func TestEndlessNewTenantsNeitherGrowMemoryNorStarveAnOldOne(t *testing.T) {
 	}
 	assert.InDelta(t, 100_000/10, served, 5000)
 	assert.Less(t, len(l.lanes[0].fair.tenants), 100)
-}
-
-// BenchmarkChoosing offers, chooses and finishes one job, among so many that wait, each of a tenant of its own.
-func BenchmarkChoosing(b *testing.B) {
-	for _, waiting := range []int{10, 1000, 100_000} {
-		b.Run(strconv.Itoa(waiting), func(b *testing.B) {
-			l := newFairLane()
-			for i := range waiting {
-				l.offer(strconv.Itoa(i))
-			}
-			for b.Loop() {
-				l.offer(l.runOne())
-			}
-		})
-	}
 }
