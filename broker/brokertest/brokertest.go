@@ -18,8 +18,9 @@ import (
 type Target struct {
 	// Setup runs once per case, for all cases at once. It creates the topics
 	// and groups, which no other case or run uses, and returns once they can
-	// be used. One of the topics may be a dead-letter topic.
-	Setup func(t *testing.T, topics, groups []string) Connect
+	// be used. One of the topics may be a dead-letter topic. The settings
+	// lead package pull to the same store.
+	Setup func(t *testing.T, topics, groups []string) (Connect, config.Config)
 	// SetupOrder comes before Setup in the cases on order. It creates a topic and a
 	// group that keep the order, or skips the case. A broker that follows
 	// [broker.Subscription.Order] needs none.
@@ -62,6 +63,13 @@ func Run(t *testing.T, target Target) {
 		"FIFOLapseKeepsPlace":   fifoLapseKeepsItsPlace,
 		"FIFODeadLetter":        fifoDeadLetter,
 		"HighestPriorityFirst":  highestPriorityFirst,
+		"ReaderSeesAllFields":   readerSeesWhatALaneGets,
+		"ReaderSeeks":           readerSeeks,
+		"ReaderFilters":         readerFilters,
+		"ReaderCommits":         readerCommits,
+		"SeekBackAndAhead":      seekBackAndAhead,
+		"SeekLeavesLeases":      seekLeavesLeases,
+		"SeekFreesAFIFOQueue":   seekFreesAFIFOQueue,
 	}
 	// The cases mostly wait, so they all run at once. With t.Parallel only as
 	// many would run as there are cores.

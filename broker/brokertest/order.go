@@ -19,7 +19,7 @@ func (s *scene) startIn(order config.Order, moreTopics ...string) broker.Consume
 		s.start(moreTopics...)
 	} else {
 		s.target.SetupOrder(s.T, order, s.topic, s.group)
-		s.connect = s.target.Setup(s.T, moreTopics, []string{s.otherGroup})
+		s.connect, s.settings = s.target.Setup(s.T, moreTopics, []string{s.otherGroup})
 		s.open()
 	}
 	return s.consumer()

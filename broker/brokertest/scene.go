@@ -21,6 +21,7 @@ type scene struct {
 	topic, group, otherGroup string
 	order                    config.Order
 	connect                  Connect
+	settings                 config.Config
 	broker                   broker.Broker
 	disconnect               func()
 }
@@ -34,7 +35,7 @@ func newScene(t *testing.T, target Target, name string) *scene {
 // start creates the topics and groups, and connects.
 func (s *scene) start(moreTopics ...string) {
 	s.Helper()
-	s.connect = s.target.Setup(s.T, append([]string{s.topic}, moreTopics...), []string{s.group, s.otherGroup})
+	s.connect, s.settings = s.target.Setup(s.T, append([]string{s.topic}, moreTopics...), []string{s.group, s.otherGroup})
 	s.open()
 }
 

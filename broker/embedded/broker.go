@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/gantry/gantry/broker"
-	"github.com/gantry/gantry/broker/embedded/internal/filter"
+	"github.com/gantry/gantry/broker/internal/filter"
 	"github.com/gantry/gantry/internal/sqlite"
 )
 

@@ -10,7 +10,12 @@ type keptMessage struct {
 
 func (k *keptMessage) fields() []any { return []any{&k.seq, &k.tag, &k.keys, &k.properties} }
 
-// catchUp offers a group the kept messages that it has not been offered, because
+// wasOffered takes whether the group's stored filter selects the message.
+func (s *subscription) wasOffered(seq int64, selected bool) bool {
+	return selected && (!s.missedFrom.Valid || seq < s.missedFrom.V)
+}
+
+// catchUp offers a group the unfinished messages that it has not been offered, because
 // it is new, was absent for too long, or had another filter. Only this
 // and arrange grow with the backlog, and an ordinary restart needs neither.
 func (b *Broker) catchUp(tx *sqlite.Tx, s subscription, text filterText) error {
@@ -28,15 +33,15 @@ func (b *Broker) catchUp(tx *sqlite.Tx, s subscription, text filterText) error {
 	}
 	for {
 		page, err := collect(tx, (*keptMessage).fields, `
-			SELECT seq, tag, keys, properties FROM messages WHERE topic = ? AND seq >= ? ORDER BY seq LIMIT 512`,
+			SELECT seq, tag, keys, properties FROM messages
+			WHERE topic = ? AND seq >= ? AND seq NOT IN (SELECT seq FROM finished) ORDER BY seq LIMIT 512`,
 			s.topic, from)
 		if err != nil || len(page) == 0 {
 			return err
 		}
 		for _, kept := range page {
 			header, _ := kept.header() // The delivery reports any damage.
-			missed := s.missedFrom.Valid && kept.seq >= s.missedFrom.V
-			offered := !missed && selected(header)
+			offered := s.wasOffered(kept.seq, selected(header))
 			switch wanted := selects(header); {
 			case wanted && !offered:
 				err = offerUnarranged(tx, kept.seq, s.id)

@@ -18,19 +18,21 @@
 //
 // # Retention
 //
-// Nothing is deleted for its age.
+// No message that a group waits for is deleted for its age.
 //
-//   - A message is deleted when the last group that it was offered to has
-//     acknowledged it. The file reuses the space, and does not shrink.
+//   - A message is finished when the last group that it was offered to has
+//     acknowledged it. Then only [OpenLog] reaches it, to read it or to move a group
+//     back to it, until [FinishedAge] or [FinishedBytes] has it deleted. The file
+//     reuses the space, and does not shrink.
 //   - A message that no group's filter selects is kept, and so are dead letters,
 //     until a group subscribes to them and acknowledges them.
-//   - A new group starts at the earliest message that is kept. A group whose
-//     filter changes gets the kept messages that only its new filter selects,
+//   - A new group starts at the earliest unfinished message. A group whose
+//     filter changes gets the unfinished messages that only its new filter selects,
 //     and gives up those that it no longer selects and has never received.
 //   - A group that is not subscribed goes on collecting messages for
 //     [AbsenceLimit], counted from the first send in its absence. After that it
 //     collects no more, but its backlog stays. When it returns it gets that
-//     backlog and every later message that is still kept. It misses only those
+//     backlog and every later unfinished message. It misses only those
 //     sent after the limit that other groups have finished.
 //
 // # Filters

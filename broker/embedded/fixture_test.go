@@ -90,4 +90,7 @@ func (f *fixture) number(query string) (number int) {
 	return number
 }
 
-func (f *fixture) kept() int { return f.number(`SELECT count(*) FROM messages`) }
+// kept counts the messages that are not finished.
+func (f *fixture) kept() int {
+	return f.number(`SELECT count(*) FROM messages WHERE seq NOT IN (SELECT seq FROM finished)`)
+}

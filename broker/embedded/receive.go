@@ -76,7 +76,7 @@ func (c *consumer) Receive(ctx context.Context, source string, limit int) (broke
 		case <-woken:
 		case <-lapse:
 		case <-pollEnd.C:
-			return broker.Batch{}, nil
+			return broker.Batch{}, c.broker.trimAll(ctx)
 		case <-ctx.Done():
 			return broker.Batch{}, ctx.Err()
 		case <-c.broker.closed:

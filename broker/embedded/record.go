@@ -39,11 +39,14 @@ func newRecord(m broker.Message, now time.Time) (record, error) {
 	return r, nil
 }
 
+const recordColumns = `topic, id, tag, keys, properties, message_group, priority, born_at, stored_at, body_crc32, body`
+
+func (r *record) columns() []any {
+	return []any{&r.topic, &r.id, &r.tag, &r.keys, &r.properties, &r.group, &r.priority, &r.bornAt, &r.storedAt, &r.bodyCRC32, &r.body}
+}
+
 func loadRecord(tx *sqlite.Tx, seq int64) (r record, err error) {
-	err = tx.QueryRow(`
-		SELECT topic, id, tag, keys, properties, message_group, priority, born_at, stored_at, body_crc32, body
-		FROM messages WHERE seq = ?`, seq).
-		Scan(&r.topic, &r.id, &r.tag, &r.keys, &r.properties, &r.group, &r.priority, &r.bornAt, &r.storedAt, &r.bodyCRC32, &r.body)
+	err = tx.QueryRow(`SELECT `+recordColumns+` FROM messages WHERE seq = ?`, seq).Scan(r.columns()...)
 	return r, err
 }
 

@@ -17,7 +17,7 @@ func inBubble(t *testing.T, test func(f *fixture)) {
 	synctest.Test(t, func(t *testing.T) { test(newFixture(t)) })
 }
 
-func TestAMessageGoesWhenEveryGroupHasAcked(t *testing.T) {
+func TestAMessageIsFinishedWhenEveryGroupHasAcked(t *testing.T) {
 	inBubble(t, func(f *fixture) {
 		f.send("early")
 		first, second := f.subscribe("first", ""), f.subscribe("second", "")
@@ -117,6 +117,8 @@ func TestTheFileReusesItsSpace(t *testing.T) {
 			_, err := f.Send(f.Context(), broker.Message{Topic: topic, Body: make([]byte, 100_000)})
 			require.NoError(f, err)
 			f.finish(consumer)
+			time.Sleep(embedded.FinishedAge)
+			assert.Empty(f, f.receive(consumer, 1))
 			return f.number(`PRAGMA page_count`)
 		}
 		first := pagesAfterRound()

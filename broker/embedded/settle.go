@@ -67,7 +67,8 @@ func (c *consumer) Ack(ctx context.Context, receipts []broker.Receipt) []error {
 				errs[i] = lapsed(receipt)
 			}
 		}
-		return nil
+		_, err := trim(tx, now)
+		return err
 	})
 	if err != nil {
 		return slices.Repeat([]error{err}, len(receipts))
@@ -98,8 +99,7 @@ func (c *consumer) remove(tx *sqlite.Tx, h handle, now time.Time) (gone, unblock
 	if unblocked, err = c.unblock(tx, sequence); err != nil {
 		return false, false, err
 	}
-	_, err = tx.Exec(`DELETE FROM messages WHERE seq = ?1 AND NOT EXISTS (SELECT 1 FROM deliveries WHERE seq = ?1)`, h.seq)
-	return true, unblocked, err
+	return true, unblocked, finish(tx, h.seq, now)
 }
 
 // DeadLetter works after the lease's end too, as it does on RocketMQ.
@@ -118,6 +118,9 @@ func (c *consumer) DeadLetter(ctx context.Context, receipt broker.Receipt) error
 		if found = err == nil && r.id == receipt.MessageID; !found {
 			return nil
 		}
+		if err := tx.QueryRow(`SELECT ? NOT IN (SELECT seq FROM finished)`, h.seq).Scan(&found); err != nil || !found {
+			return err
+		}
 		r.topic = topic
 		header, _ := r.header() // A damaged message is copied as it is.
 		return c.broker.publish(tx, r, header)
@@ -126,7 +129,7 @@ func (c *consumer) DeadLetter(ctx context.Context, receipt broker.Receipt) error
 		return err
 	}
 	if !found {
-		return fmt.Errorf("message %s is no longer kept: %w", receipt.MessageID, broker.ErrLapsed)
+		return fmt.Errorf("message %s is finished, or no longer kept: %w", receipt.MessageID, broker.ErrLapsed)
 	}
 	c.broker.wakeups.wake(topic)
 	return nil

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/gantry/gantry/broker"
-	"github.com/gantry/gantry/broker/embedded/internal/filter"
+	"github.com/gantry/gantry/broker/internal/filter"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/sqlite"
 )

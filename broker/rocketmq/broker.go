@@ -18,11 +18,12 @@ import (
 	v2 "github.com/apache/rocketmq-clients/golang/v5/protocol/v2"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/broker/rocketmq/internal/body"
 	"github.com/gantry/gantry/config"
 )
 
 const (
-	defaultMaxBody = 64 << 20
+	defaultMaxBody = body.DefaultLimit
 	// callTimeout is over the 3 s that a proxy gives a broker, so that a slow
 	// broker shows as the proxy's error and not as a dead proxy.
 	callTimeout = 5 * time.Second

@@ -70,6 +70,7 @@ func secured(t *testing.T) {
 	right := settings(func(s *config.Broker) { s.Namespace, s.SecurityToken = "instance-1", "token-secret" })
 
 	t.Run("Admin", func(t *testing.T) { securedAdmin(t, server, settings(func(*config.Broker) {}), allowed) })
+	t.Run("Pull", func(t *testing.T) { securedPull(t, server) })
 	t.Run("RestrictedUserWorks", func(t *testing.T) {
 		client := connect(t, right)
 		consumer := subscribe(t, client, allowed)

@@ -41,6 +41,7 @@ func TestRealServer(t *testing.T) {
 		"MessagesFitTheirTopic":  messagesFitTheirTopic,
 		"QueuesAreSequences":     queuesAreSequences,
 		"ChangedFIFOFlag":        changedFIFOFlag,
+		"ReaderUnpacks":          readerUnpacks,
 		"BadInput":               badInput,
 	})
 	t.Run("Restarts", func(t *testing.T) { restarts(t, server) })
@@ -65,14 +66,14 @@ func together(t *testing.T, server *rocketmqtest.Server, cases map[string]func(*
 }
 
 func contract(t *testing.T, server *rocketmqtest.Server) {
-	brokertest.Run(t, brokertest.Target{Setup: func(t *testing.T, topics, groups []string) brokertest.Connect {
+	brokertest.Run(t, brokertest.Target{Setup: func(t *testing.T, topics, groups []string) (brokertest.Connect, config.Config) {
 		for _, topic := range topics {
 			require.NoError(t, server.CreateTopic(topic, rocketmqtest.Queues))
 		}
 		for _, group := range groups {
 			require.NoError(t, server.CreateGroup(group, rocketmqtest.Retries))
 		}
-		return func() (broker.Broker, error) { return rocketmq.New(server.Settings(), nil) }
+		return func() (broker.Broker, error) { return rocketmq.New(server.Settings(), nil) }, pullSettings(server)
 	}, SetupOrder: func(t *testing.T, order config.Order, topic, group string) {
 		setUpOrder(t, server, config.Lane{Topic: topic, Group: group, Order: order})
 	}})

@@ -39,7 +39,8 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	root.SetVersionTemplate("gantry {{.Version}}\n")
 	root.AddCommand(newInitCommand(), newSchemaCommand(), newSetupCommand(), newCheckCommand(), newTryCommand(),
 		newRunCommand(), newSendCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(),
-		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newPauseCommand(), newResumeCommand(), newReleaseCommand(), newVersionCommand())
+		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newPauseCommand(), newResumeCommand(), newReleaseCommand(),
+		newPeekCommand(), newSeekCommand(), newVersionCommand())
 	root.SetArgs(arguments)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -65,12 +65,16 @@ func resultOutput(output io.Writer) io.WriteCloser {
 	return transform.NewWriter(output, transform.Nop)
 }
 
-// printJSON also escapes the control characters that JSON would let through.
 func printJSON(output io.Writer, value any) error {
 	encoded, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
+	return printEncoded(output, encoded)
+}
+
+// printEncoded also escapes the control characters that JSON would let through.
+func printEncoded(output io.Writer, encoded []byte) error {
 	var text strings.Builder
 	for _, r := range string(encoded) {
 		if r != '\n' && steersTerminal(r) {
@@ -79,6 +83,6 @@ func printJSON(output io.Writer, value any) error {
 			text.WriteRune(r)
 		}
 	}
-	_, err = fmt.Fprintln(output, text.String())
+	_, err := fmt.Fprintln(output, text.String())
 	return err
 }

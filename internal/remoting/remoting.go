@@ -36,6 +36,7 @@ type Conn struct {
 type Error struct {
 	Status Status
 	Remark string
+	Fields Fields
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("code %d: %.300s", e.Status, e.Remark) }
@@ -79,7 +80,7 @@ func (c *Conn) Call(ctx context.Context, request Request) (Answer, error) {
 		c.Close()
 		return Answer{}, err
 	case head.Code != 0:
-		return Answer{}, &Error{Status(head.Code), c.client.hide(head.Remark)}
+		return Answer{}, &Error{Status(head.Code), c.client.hide(head.Remark), head.Fields}
 	}
 	return Answer{head.Fields, body}, nil
 }

@@ -13,6 +13,7 @@ type Code int
 // The requests in use.
 const (
 	Send          Code = 10
+	Pull          Code = 11
 	QueryOffset   Code = 14
 	UpdateOffset  Code = 15
 	UpdateTopic   Code = 17
@@ -24,8 +25,11 @@ const (
 	UpdateGroup   Code = 200
 	ListGroups    Code = 201
 	ListConsumers Code = 203
+	ResetOffset   Code = 222
 	QueryTimes    Code = 303
+	GetFilter     Code = 345
 	GetTopic      Code = 351
+	GetGroup      Code = 352
 	CreateUser    Code = 3001
 	CreateACL     Code = 3006
 )
@@ -37,6 +41,9 @@ type Status int
 const (
 	NoPermission Status = 16
 	NoTopic      Status = 17
+	NoMessage    Status = 19
+	NoMatch      Status = 20
+	OffsetMoved  Status = 21
 	NoOffset     Status = 22
 	NoGroup      Status = 26
 	NoConsumer   Status = 206

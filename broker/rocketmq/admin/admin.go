@@ -1,12 +1,13 @@
 // Package admin does over RocketMQ's classic protocol what its gRPC API lacks:
 // it sets where a new group starts, measures backlogs, lists a group's
-// consumers, and creates topics and groups. It must be able to reach the name
-// servers, and the brokers at the addresses that those give.
+// consumers, creates topics and groups, reads by offset and moves a group. It must
+// be able to reach the name servers, and the brokers at the addresses that those give.
 //
 // An engine uses it if it is given [Open], with app.Admin or engine.Options.Admin.
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/broker/rocketmq/admin/position"
+	"github.com/gantry/gantry/broker/rocketmq/internal/body"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/remoting"
 )
@@ -25,6 +27,7 @@ const callTimeout = 5 * time.Second
 type Client struct {
 	nameServers []string
 	caller      remoting.Client
+	maxBody     int64
 }
 
 // New returns a client, and opens no connection.
@@ -38,7 +41,7 @@ func New(settings config.Broker) (*Client, error) {
 	}
 	return &Client{settings.NameServers, remoting.Client{
 		AccessKey: settings.AccessKey, SecretKey: string(settings.SecretKey), SecurityToken: string(settings.SecurityToken), Timeout: callTimeout,
-	}}, nil
+	}, cmp.Or(int64(settings.MaxBody), body.DefaultLimit)}, nil
 }
 
 // Open is [New] in the form that an engine takes.
@@ -51,7 +54,7 @@ func Open(settings config.Broker) (position.Keeper, error) {
 }
 
 func refused(format string, values ...any) error {
-	return fmt.Errorf("%w: %s", broker.ErrRefused, fmt.Sprintf(format, values...))
+	return fmt.Errorf("%w: %w", broker.ErrRefused, fmt.Errorf(format, values...))
 }
 
 // master is the writable server of one broker. It is dialled by its first call.
@@ -91,9 +94,9 @@ func (m *master) call(ctx context.Context, request remoting.Request, permission 
 	case err == nil:
 		return answer, nil
 	case errors.Is(err, remoting.NoPermission):
-		return answer, refused("%s gives no permission (%v); check broker.access_key and broker.secret_key, and grant %s with `mqadmin createAcl`", m.name, err, permission)
+		return answer, refused("%s gives no permission (%w); check broker.access_key and broker.secret_key, and grant %s with `mqadmin createAcl`", m.name, err, permission)
 	case errors.Is(err, remoting.NoGroup):
-		return answer, refused("%s lacks the group (%v); create it with `gantry setup`", m.name, err)
+		return answer, refused("%s lacks the group (%w); create it with `gantry setup`", m.name, err)
 	default:
 		return answer, fmt.Errorf("%s at %s: %w", m.name, m.address, err)
 	}

@@ -105,13 +105,17 @@ func (c *Client) Consumers(ctx context.Context, lane config.Lane) (ids []string,
 		return nil, err
 	}
 	defer route.close()
-	for _, m := range route {
+	return route.consumers(ctx, lane.Group)
+}
+
+func (all masters) consumers(ctx context.Context, group string) (ids []string, err error) {
+	for _, m := range all {
 		var answer struct {
 			Connections []struct {
 				ID string `json:"clientId"`
 			} `json:"connectionSet"`
 		}
-		request := remoting.Request{Code: remoting.ListConsumers, Fields: remoting.Fields{"consumerGroup": lane.Group}}
+		request := remoting.Request{Code: remoting.ListConsumers, Fields: remoting.Fields{"consumerGroup": group}}
 		if err := m.read(ctx, request, needsGet, &answer); err != nil && !errors.Is(err, remoting.NoConsumer) {
 			return nil, err
 		}

@@ -36,8 +36,7 @@ func (c *Client) Place(ctx context.Context, lane config.Lane) (placed int, err e
 			err = q.refresh(ctx)
 		}
 		if err == nil && !q.placed {
-			fields := remoting.Fields{"consumerGroup": q.group, "commitOffset": strconv.FormatInt(offset, 10)}
-			if _, err = q.master.call(ctx, q.request(remoting.UpdateOffset, fields), needsSub); err == nil {
+			if err = q.commit(ctx, offset); err == nil {
 				placed++
 			}
 		}

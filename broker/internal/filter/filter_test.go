@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gantry/gantry/broker"
-	"github.com/gantry/gantry/broker/embedded/internal/filter"
+	"github.com/gantry/gantry/broker/internal/filter"
 )
 
 var message = broker.Message{
