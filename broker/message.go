@@ -21,6 +21,9 @@ const (
 	maxPropertySize     = 16 << 10
 )
 
+// PropertyTraceContext is where RocketMQ keeps a message's system property trace_context.
+const PropertyTraceContext = "TRACE_CONTEXT"
+
 // reservedProperties are the names that RocketMQ 5.5 keeps for itself.
 var reservedProperties = wordSet(`1ST_POP_TIME ARRIVE_TIME BORN_TIMESTAMP BUYER_ID CLUSTER
 	CONSUME_START_TIME CORRECTION_FLAG CORRELATION_ID DELAY DLQ_ORIGIN_MESSAGE_ID DLQ_ORIGIN_TOPIC

@@ -11,16 +11,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 )
 
-// The file was written by the first format's code, at the time with which a
-// bubble starts. Never write it anew: users have such files.
+// Each file was written by its format's code, at the time with which a
+// bubble starts. Never write one anew: users have such files.
+func copyFormat(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("testdata", name))
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "broker.db")
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+	return path
+}
+
 func TestOpensTheFirstFormat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		content, err := os.ReadFile("testdata/format1.sqlite")
-		require.NoError(t, err)
-		path := filepath.Join(t.TempDir(), "broker.db")
-		require.NoError(t, os.WriteFile(path, content, 0o600))
+		path := copyFormat(t, "format1.sqlite")
 		written := time.Unix(0, time.Now().UnixNano())
 		time.Sleep(broker.MaxLease - time.Second)
 
@@ -45,4 +52,20 @@ func TestOpensTheFirstFormat(t *testing.T) {
 		assert.Equal(t, []string{"dead"}, f.finish(letters))
 		assert.Zero(t, f.kept())
 	})
+}
+
+// Both files have a FIFO group that has acknowledged one message and leased the next.
+func TestOpensTheLaterFormats(t *testing.T) {
+	for name, want := range map[string][]string{"format2.sqlite": {"leased", "blocked"}, "format3.sqlite": {"done", "leased", "blocked"}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := openFixture(t, copyFormat(t, name))
+			consumer := f.subscribeIn(config.OrderFIFO, "")
+			assert.Empty(t, f.receive(consumer, 1))
+			f.seek(config.Lane{Group: "workers", Order: config.OrderFIFO}, config.Earliest)
+			for _, body := range want {
+				assert.Equal(t, []string{body}, f.finish(consumer), name)
+			}
+			assert.Zero(t, f.kept())
+		})
+	}
 }

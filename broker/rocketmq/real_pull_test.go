@@ -76,6 +76,8 @@ func readerUnpacks(t *testing.T, server *rocketmqtest.Server) {
 	requireRefused(t, err, "no-topic")
 	_, err = tryRead(t, settings, pull.Options{Topic: topic, Group: "no-group"}, 1)
 	requireRefused(t, err, "updateSubGroup")
+	_, err = pull.Move(t.Context(), pullSettings(server, config.Lane{Name: "no-group", Topic: topic}), "no-group", pull.Place{Start: config.Latest}, true)
+	requireRefused(t, err, "gantry setup")
 }
 
 func securedPull(t *testing.T, server *rocketmqtest.Server) {

@@ -113,3 +113,17 @@ func (m *master) read(ctx context.Context, request remoting.Request, permission 
 	}
 	return nil
 }
+
+// groups lists them all, since asking for one would make the broker create it, with a low limit.
+func (m *master) groups(ctx context.Context, permission string) (map[string]remoting.Group, error) {
+	var answer struct {
+		Groups map[string]remoting.Group `json:"subscriptionGroupTable"`
+	}
+	if err := m.read(ctx, remoting.Request{Code: remoting.ListGroups}, permission, &answer); err != nil {
+		return nil, err
+	}
+	if answer.Groups == nil {
+		return nil, fmt.Errorf("%s did not list its groups: %w", m.name, remoting.ErrGarbled)
+	}
+	return answer.Groups, nil
+}

@@ -99,8 +99,8 @@ func (l *topicLog) Committed(ctx context.Context, group string) (broker.Offsets,
 	offsets := broker.Offsets{}
 	return offsets, l.use(ctx, func() error {
 		queues, err := queuesOf(ctx, l.route, config.Lane{Topic: l.topic, Group: group})
-		if errors.Is(err, remoting.NoGroup) {
-			return refused("group %q does not exist; create it with `mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g %[1]s`", group)
+		if err == nil {
+			_, err = l.findGroup(ctx, group, "`mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g "+group+"`")
 		}
 		if err != nil {
 			return err
@@ -112,6 +112,22 @@ func (l *topicLog) Committed(ctx context.Context, group string) (broker.Offsets,
 		}
 		return l.refuseShared(ctx, group)
 	})
+}
+
+// findGroup is needed since a broker answers for the offsets of a group that it lacks.
+func (l *topicLog) findGroup(ctx context.Context, name, creator string) (fifo bool, err error) {
+	for _, m := range l.route {
+		groups, err := m.groups(ctx, needsGet)
+		if err != nil {
+			return false, err
+		}
+		group, exists := groups[name]
+		if !exists {
+			return false, refused("group %q does not exist on %s; create it with %s", name, m.name, creator)
+		}
+		fifo = fifo || group.FIFO
+	}
+	return fifo, nil
 }
 
 func (l *topicLog) refuseShared(ctx context.Context, group string) error {

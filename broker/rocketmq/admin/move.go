@@ -63,15 +63,8 @@ func (l *topicLog) plan(ctx context.Context, lane config.Lane, to broker.Offsets
 	if len(moved.Queues) < len(to) {
 		return moved, fmt.Errorf("a broker of topic %q has just gone; seek again when it is back", l.topic)
 	}
-	// This would create a missing group, but queuesOf has found it.
-	for _, m := range l.route {
-		var group remoting.Group
-		if err := m.read(ctx, remoting.Request{Code: remoting.GetGroup, Fields: remoting.Fields{"group": lane.Group}}, needsGet, &group); err != nil {
-			return moved, err
-		}
-		moved.FIFO = moved.FIFO || group.FIFO
-	}
-	return moved, nil
+	moved.FIFO, err = l.findGroup(ctx, lane.Group, "`gantry setup`")
+	return moved, err
 }
 
 // reset is not a commit, which the broker would overwrite from its buffer of recent

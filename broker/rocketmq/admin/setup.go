@@ -183,18 +183,12 @@ func (r *setupRun) cluster(ctx context.Context) (masters, error) {
 }
 
 func (r *setupRun) group(ctx context.Context, m *master, name string) error {
-	// Asking for one group would make the broker create it, with a low limit.
 	if _, listed := r.groups[m.name]; !listed {
-		var answer struct {
-			Groups map[string]remoting.Group `json:"subscriptionGroupTable"`
-		}
-		if err := m.read(ctx, remoting.Request{Code: remoting.ListGroups}, needsAdmin, &answer); err != nil {
+		groups, err := m.groups(ctx, needsAdmin)
+		if err != nil {
 			return fmt.Errorf("group %q: %w", name, err)
 		}
-		if answer.Groups == nil {
-			return fmt.Errorf("%s did not list its groups: %w", m.name, remoting.ErrGarbled)
-		}
-		r.groups[m.name] = answer.Groups
+		r.groups[m.name] = groups
 	}
 	group, exists := r.groups[m.name][name]
 	if !exists {
