@@ -107,6 +107,9 @@ func securedPull(t *testing.T, server *rocketmqtest.Server) {
 
 	_, err = pull.Move(t.Context(), auditor, lane.Name, pull.Place{Start: config.Latest}, false)
 	requireRefused(t, err, "grant Update")
-	_, err = pull.Move(t.Context(), operator, lane.Name, pull.Place{Start: config.Latest}, false)
-	require.NoError(t, err)
+	// The second time, the group has offsets.
+	for _, to := range []config.Start{config.Latest, config.Earliest} {
+		_, err = pull.Move(t.Context(), operator, lane.Name, pull.Place{Start: to}, false)
+		require.NoError(t, err)
+	}
 }

@@ -29,6 +29,7 @@ const (
 	QueryTimes    Code = 303
 	GetFilter     Code = 345
 	GetTopic      Code = 351
+	GetGroup      Code = 352
 	CreateUser    Code = 3001
 	CreateACL     Code = 3006
 )

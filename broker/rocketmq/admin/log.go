@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -100,7 +101,7 @@ func (l *topicLog) Committed(ctx context.Context, group string) (broker.Offsets,
 	return offsets, l.use(ctx, func() error {
 		queues, err := queuesOf(ctx, l.route, config.Lane{Topic: l.topic, Group: group})
 		if err == nil {
-			_, err = l.findGroup(ctx, group, "`mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g "+group+"`")
+			_, err = l.findGroup(ctx, queues, group, "`mqadmin updateSubGroup -n NAMESERVER -c CLUSTER -g "+group+"`")
 		}
 		if err != nil {
 			return err
@@ -115,15 +116,20 @@ func (l *topicLog) Committed(ctx context.Context, group string) (broker.Offsets,
 }
 
 // findGroup is needed since a broker answers for the offsets of a group that it lacks.
-func (l *topicLog) findGroup(ctx context.Context, name, creator string) (fifo bool, err error) {
+func (l *topicLog) findGroup(ctx context.Context, queues []queue, name, creator string) (fifo bool, err error) {
 	for _, m := range l.route {
-		groups, err := m.groups(ctx, needsGet)
+		// Asking for one group may create it, so that is for one that has offsets. The
+		// list needs Get on all groups; without it, a later call finds the group missing.
+		var group remoting.Group
+		if slices.ContainsFunc(queues, func(q queue) bool { return q.master == m && q.placed }) {
+			err = m.read(ctx, remoting.Request{Code: remoting.GetGroup, Fields: remoting.Fields{"group": name}}, needsGet, &group)
+		} else if groups, listErr := m.groups(ctx, needsGet); !errors.Is(listErr, remoting.NoPermission) {
+			if group, err = groups[name], listErr; err == nil && group.Name == "" {
+				err = refused("group %q does not exist on %s; create it with %s", name, m.name, creator)
+			}
+		}
 		if err != nil {
 			return false, err
-		}
-		group, exists := groups[name]
-		if !exists {
-			return false, refused("group %q does not exist on %s; create it with %s", name, m.name, creator)
 		}
 		fifo = fifo || group.FIFO
 	}

@@ -63,7 +63,7 @@ func (l *topicLog) plan(ctx context.Context, lane config.Lane, to broker.Offsets
 	if len(moved.Queues) < len(to) {
 		return moved, fmt.Errorf("a broker of topic %q has just gone; seek again when it is back", l.topic)
 	}
-	moved.FIFO, err = l.findGroup(ctx, lane.Group, "`gantry setup`")
+	moved.FIFO, err = l.findGroup(ctx, queues, lane.Group, "`gantry setup`")
 	return moved, err
 }
 
