@@ -13,8 +13,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 )
 
-// goodbyeTimeout is short because the proxy forgets a silent client anyway.
-const goodbyeTimeout = 500 * time.Millisecond
+// goodbyeTimeout allows for a busy proxy. Without the goodbye it lists the client
+// for two more minutes, during which a seek is refused.
+const goodbyeTimeout = 2 * time.Second
 
 // link is one Telemetry stream. The proxy serves Receive only to a client id
 // that has sent its settings that way, and forgets them when it restarts.
@@ -30,6 +31,8 @@ type link struct {
 	alive    context.Context //nolint:containedctx // It is the lifetime of the stream, not of a call.
 	drop     context.CancelCauseFunc
 	watchers sync.WaitGroup
+	// beating keeps a heartbeat from landing after the goodbye, which would list the client again.
+	beating sync.Mutex
 }
 
 // register opens a link on the first proxy that answers.
@@ -131,6 +134,8 @@ func awaitEnd(stream v2.MessagingService_TelemetryClient) error {
 }
 
 func (l *link) heartbeat() error {
+	l.beating.Lock()
+	defer l.beating.Unlock()
 	ctx, cancel := l.broker.prepare(l.alive, l.clientID, callTimeout)
 	defer cancel()
 	answer, err := l.proxy.Heartbeat(ctx, &v2.HeartbeatRequest{Group: l.group, ClientType: v2.ClientType_SIMPLE_CONSUMER})
@@ -141,6 +146,9 @@ func (l *link) heartbeat() error {
 func (l *link) close() {
 	ctx, cancel := l.broker.prepare(l.alive, l.clientID, goodbyeTimeout)
 	defer cancel()
+	defer context.AfterFunc(ctx, func() { l.drop(errClosed) })() // That ends a heartbeat that hangs.
+	l.beating.Lock()
+	defer l.beating.Unlock()
 	if l.alive.Err() == nil {
 		_, _ = l.proxy.NotifyClientTermination(ctx, &v2.NotifyClientTerminationRequest{Group: l.group})
 	}
