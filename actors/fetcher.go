@@ -27,6 +27,8 @@ const (
 	proofOfLife = 3 * time.Second
 
 	maxPollsPerSource = 8
+	// maxFIFOPolls leaves room beside the polls that found every queue blocked, and stay parked.
+	maxFIFOPolls = 32
 	// An answer to a poll for one is always full, so a trickle would look like a
 	// backlog and keep less urgent lanes waiting.
 	leastIdleLimit = 2
@@ -55,7 +57,10 @@ type fetcher struct {
 }
 
 type source struct {
+	name  string
 	polls int
+	// unblocked counts the FIFO queues that have become free since the last polls were sent.
+	unblocked int
 	// patience is how long the next poll holds back less urgent lanes; zero when
 	// the source is known to have no backlog.
 	patience time.Duration
@@ -77,6 +82,8 @@ func (f *fetcher) receive(message messages.Message) {
 	switch message := message.(type) {
 	case *messages.Credit:
 		f.limit, f.inOrder = message.Limit, message.InOrder
+	case *messages.Unblocked:
+		f.sources[message.Source].unblocked++
 	case *messages.Polled:
 		f.polled(message)
 	case *messages.Drain:
@@ -112,7 +119,7 @@ func (f *fetcher) polled(answer *messages.Polled) {
 	if deliveries := answer.Batch.Deliveries; len(deliveries) > 0 {
 		f.received += int64(len(deliveries))
 		f.fetched = append(f.fetched, &messages.Fetched{Batch: lifecycle.Batch{
-			Lane: f.lane, Deliveries: deliveries, Terms: answer.Terms, LeasedAt: answer.At.Round(0),
+			Lane: f.lane, Source: from.name, Deliveries: deliveries, Terms: answer.Terms, LeasedAt: answer.At.Round(0),
 			MaxAttempts: f.consumer.MaxAttempts(), More: answer.Batch.More,
 		}})
 	}
@@ -171,7 +178,7 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 	for _, name := range names {
 		from := f.sources[name]
 		if from == nil {
-			from = &source{patience: backlogPatience}
+			from = &source{name: name, patience: backlogPatience}
 			f.sources[name] = from
 		}
 		if from.failure != nil && from.polls > 0 && f.quietSince(from, now.Add(-proofOfLife)) {
@@ -180,6 +187,12 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 		if from.failure != nil {
 			trouble = from.failure
 			f.wakeAt(now.Add(pollRepeat))
+		}
+		// RocketMQ wakes a parked poll for a queue that has become free only every 100 ms. A new poll finds it at once.
+		for ; from.unblocked > 0 && credit > 0; from.unblocked-- {
+			if from.failure == nil && from.polls < maxFIFOPolls {
+				unclaimed -= f.poll(now, from, broker.MaxBatch, from.patience)
+			}
 		}
 		switch {
 		case now.Before(from.retryAt):
@@ -191,7 +204,7 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 			if !from.backlogged && !ranked {
 				limit = max(limit, leastIdleLimit)
 			}
-			unclaimed -= f.poll(now, name, from, limit, from.patience)
+			unclaimed -= f.poll(now, from, limit, from.patience)
 		case from.polls == 0:
 			from.patience = backlogPatience
 			unwatched = unwatched || from.failure == nil
@@ -200,10 +213,10 @@ func (f *fetcher) pollSources(now time.Time) (unwatched bool) {
 			continue
 		}
 		for from.failure == nil && from.answered && from.patience > 0 && from.polls < maxPollsPerSource && unclaimed >= broker.MaxBatch {
-			unclaimed -= f.poll(now, name, from, broker.MaxBatch, from.patience)
+			unclaimed -= f.poll(now, from, broker.MaxBatch, from.patience)
 		}
 		if from.failure == nil && credit > 0 && f.needsCover(now, from) {
-			unclaimed -= f.poll(now, name, from, leastIdleLimit, 0)
+			unclaimed -= f.poll(now, from, leastIdleLimit, 0)
 		}
 	}
 	f.report(trouble)
@@ -252,7 +265,7 @@ func (f *fetcher) quietSince(from *source, then time.Time) bool {
 	return false
 }
 
-func (f *fetcher) poll(now time.Time, name string, from *source, limit int, patience time.Duration) int {
+func (f *fetcher) poll(now time.Time, from *source, limit int, patience time.Duration) int {
 	// What a poll leaves in a FIFO queue stays blocked there, other message groups too.
 	if f.group.settings.Lanes[f.lane].Order == config.OrderFIFO {
 		limit = broker.MaxBatch
@@ -271,7 +284,7 @@ func (f *fetcher) poll(now time.Time, name string, from *source, limit int, pati
 	f.group.background.Go(func() {
 		answer := &messages.Polled{Poll: number}
 		answer.Err = protect(func() (err error) {
-			answer.Batch, err = f.consumer.Receive(ctx, name, limit)
+			answer.Batch, err = f.consumer.Receive(ctx, from.name, limit)
 			return err
 		})
 		answer.At = time.Now()

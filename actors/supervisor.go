@@ -121,6 +121,9 @@ func (s *supervisor) flush(now time.Time) {
 			s.group.fetchers[lane].send(&messages.Credit{Limit: limit, InOrder: s.machine.Rescuing(lane)})
 		}
 	}
+	for _, source := range effects.Unblocked {
+		s.group.fetchers[source.Lane].send(&messages.Unblocked{Source: source.Name})
+	}
 	s.group.publish(effects.Events)
 	s.ended(effects.Ended)
 	for _, reply := range effects.Replies {

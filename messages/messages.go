@@ -51,6 +51,12 @@ type Credit struct {
 	InOrder bool
 }
 
+// Unblocked tells a FIFO lane's fetcher that a queue of a source has more to give.
+type Unblocked struct {
+	quiet
+	Source string
+}
+
 // Polled brings a fetcher the answer to one of its polls.
 type Polled struct {
 	quiet

@@ -50,6 +50,7 @@ type charge struct {
 // advance does what a job's fields call for.
 func (m *Machine) advance(now time.Time, job *Job) {
 	if job.isOver() {
+		m.holdAck(now, job)
 		m.leaveLine(now, job)
 	}
 	next, wakeAt := arriving, time.Time{}
@@ -82,6 +83,8 @@ func (m *Machine) decide(now time.Time, job *Job) (next role, wakeAt time.Time) 
 		m.lanes[job.Origin].outbox.remove(job)
 	}
 	switch {
+	case job.State.Ended() && now.Before(job.ackBy) && !m.halted && !m.closed:
+		return following, job.ackBy
 	case job.State.Ended():
 	case job.State == gantry.StateDelivering:
 		return m.report(now, job)
@@ -174,6 +177,9 @@ func (m *Machine) admit(now time.Time, job *Job) role {
 	job.Inherited = slices.Contains(m.heirs, job.Seq)
 	m.waryStarts--
 	lane.intake.bridgeUntil = time.Time{}
+	if job.Sequence != "" {
+		m.joinCohort(now, job)
+	}
 	m.effects.Offers = append(m.effects.Offers, job)
 	// New jobs must come in beside those that have failed, to show whether the worker is at fault.
 	if job.excused = job.Failures > job.Overcome; job.excused {

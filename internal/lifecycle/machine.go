@@ -63,6 +63,8 @@ type Effects struct {
 	// Ended lists the ids of jobs whose end can now be told to those who wait. A job that
 	// is delivered is listed twice: when its work is over, and at its end.
 	Ended []string
+	// Unblocked lists where a FIFO batch has stopped blocking a queue that has more.
+	Unblocked []Source
 }
 
 // Order changes a job that the scheduler has.
@@ -202,7 +204,7 @@ func (m *Machine) Tick(now time.Time) {
 // Wake returns the time of the next useful Tick, or the zero time. Call it
 // after Effects.
 func (m *Machine) Wake(now time.Time) time.Time {
-	wake := earliest(m.leases.Wake(), m.writer.wake())
+	wake := earliest(m.leases.Wake(), m.writer.wake(now))
 	if job, ok := m.timers.Min(); ok {
 		wake = earliest(wake, job.wakeAt)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/broker"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lease"
 	"github.com/gantry/gantry/internal/terms"
 	"github.com/gantry/gantry/ledger"
@@ -17,6 +18,7 @@ var lastStorable = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 // Batch is what a fetcher brings.
 type Batch struct {
 	Lane       int
+	Source     string
 	Deliveries []broker.Delivery
 	// Terms has an entry for each delivery.
 	Terms    []terms.Terms
@@ -35,6 +37,7 @@ type arrival struct {
 	terms    *terms.Terms
 	// earlier lists the ids that its batch has before it in its sequence.
 	earlier []string
+	cut     *cutBatch
 }
 
 // lookup holds what has come for a job while the ledger is asked about it.
@@ -49,7 +52,13 @@ type lookup struct {
 func (m *Machine) Received(now time.Time, batch *Batch) {
 	lane := &m.lanes[batch.Lane]
 	lane.intake.expect(now, batch.Expecting)
-	var sequences earlierInBatch
+	var (
+		sequences earlierInBatch
+		cut       *cutBatch
+	)
+	if batch.More && lane.Order == config.OrderFIFO {
+		cut = &cutBatch{from: Source{batch.Lane, batch.Source}, unsettled: len(batch.Deliveries)}
+	}
 	for i := range batch.Deliveries {
 		delivery := &batch.Deliveries[i]
 		job, earlier := lane.jobs[delivery.ID], sequences.add(delivery.Sequence, delivery.ID)
@@ -58,7 +67,7 @@ func (m *Machine) Received(now time.Time, batch *Batch) {
 		}
 		lane.credit.count(delivery)
 		lane.intake.saw(delivery)
-		m.receive(now, batch, job, arrival{delivery, &batch.Terms[i], earlier})
+		m.receive(now, batch, job, arrival{delivery, &batch.Terms[i], earlier, cut})
 	}
 }
 
@@ -72,7 +81,7 @@ func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival
 		Expires: batch.LeasedAt.Add(broker.MinLease), RenewAt: batch.LeasedAt.Add(broker.MinLease / 3),
 	}
 	m.leases.Add(now, l)
-	job.leases, job.more = append(job.leases, l), batch.More
+	job.leases, job.cut = append(job.leases, l), arrived.cut
 
 	switch {
 	case job.lookup != nil:
@@ -134,9 +143,13 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 		m.end(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: delivery.Damage.Error()})
 	case asked.Err != nil:
 		m.end(now, job, gantry.StateDead, gantry.Event{Kind: gantry.JobDead, Error: asked.Err.Error()})
-	case slices.ContainsFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l.Last }):
+	case job.onLastDelivery():
 		m.save(job)
 	}
+}
+
+func (j *Job) onLastDelivery() bool {
+	return slices.ContainsFunc(j.leases, func(l *lease.Lease[*Job]) bool { return l.Last })
 }
 
 func (j *Job) takeMessage(arrived arrival) {

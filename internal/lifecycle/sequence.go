@@ -20,8 +20,11 @@ const longestBridge = 250 * time.Millisecond
 type line struct {
 	ahead  *Job
 	behind []*Job
-	// more is true if its batch may have been cut short.
-	more bool
+	// cut is set if its batch may have been cut short.
+	cut    *cutBatch
+	cohort *cohort
+	// ackBy is set once it is over, and is the latest time for its acknowledgement.
+	ackBy time.Time
 }
 
 // earlierInBatch lists, by sequence, the ids that a batch has had so far.
@@ -130,7 +133,7 @@ func (m *Machine) bridge(now time.Time, job *Job, took time.Duration) {
 	case lane.Order == config.OrderPriority:
 		lane.intake.served(now)
 	case lane.Order != config.OrderFIFO || !job.WorkOver():
-	case job.more || len(job.behind) > 0:
+	case job.cut != nil || len(job.behind) > 0:
 		lane.intake.bridgeUntil = now.Add(longestBridge)
 	default:
 		// Its queue was blocked while it ran, so a message may have come unseen.

@@ -60,6 +60,8 @@ func (m *Machine) Answered(now time.Time, answer Answer) {
 			if stored = job.lookup == nil; !stored {
 				job.lookup.lapsed = true
 			}
+		} else {
+			m.noteSettled(job)
 		}
 		job.leases = slices.DeleteFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l == answer.Lease })
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/internal/lease"
 	"github.com/gantry/gantry/ledger"
 )
 
@@ -47,6 +48,7 @@ type writer struct {
 	// underWay is nil between commits.
 	underWay *commit
 	usage    usage
+	cohort   *cohort
 
 	trouble    error
 	repeatAt   time.Time
@@ -71,8 +73,11 @@ func (w *writer) idle() bool {
 	return w.underWay == nil && len(w.queue) == 0 && w.trouble == nil && w.usage.isStored()
 }
 
-func (w *writer) wake() time.Time {
+func (w *writer) wake(now time.Time) time.Time {
 	wake := earliest(w.repeatAt, w.usage.reviewAt)
+	if w.cohort.isAwaited(now) {
+		wake = earliest(wake, w.cohort.until)
+	}
 	if len(w.deferred) > 0 {
 		wake = earliest(wake, w.deferred[0].until)
 	}
@@ -143,7 +148,7 @@ func (m *Machine) tickWriter(now time.Time) {
 
 func (m *Machine) nextCommit(now time.Time) *ledger.Commit {
 	w := &m.writer
-	if w.underWay != nil || !w.repeatAt.IsZero() || w.idle() {
+	if w.underWay != nil || !w.repeatAt.IsZero() || w.idle() || w.cohort.isAwaited(now) {
 		return nil
 	}
 	next := &commit{Commit: &ledger.Commit{}, dropped: w.usage.dropped}
@@ -178,15 +183,16 @@ func (m *Machine) nextCommit(now time.Time) *ledger.Commit {
 
 // change brings the job's record up to date, and returns it for a commit.
 func (j *Job) change(now time.Time) ledger.Change {
-	j.Leases, j.Attend = make([]ledger.Lease, len(j.leases)), j.expiry()
-	for i, l := range j.leases {
+	leases := j.leasesToStore()
+	j.Leases, j.Attend = make([]ledger.Lease, len(leases)), j.expiry()
+	for i, l := range leases {
 		j.Leases[i] = ledger.Lease{Handle: l.Receipt.Handle, Expires: l.Expires, RenewAt: l.RenewAt, Last: l.Last}
 		if l.Receipt.First != l.Receipt.Handle {
 			j.Leases[i].First = l.Receipt.First
 		}
 		j.Attend = earliest(j.Attend, l.RenewAt)
 	}
-	if j.Cancelling || (j.State.Ended() && len(j.leases) > 0) {
+	if j.Cancelling || (j.State.Ended() && len(leases) > 0) {
 		j.Attend = now
 	}
 	if !j.Attend.IsZero() {
@@ -201,6 +207,15 @@ func (j *Job) change(now time.Time) ledger.Change {
 		change.Message = j.Message
 	}
 	return change
+}
+
+// leasesToStore spares a job of a sequence that was done before its first commit a second one,
+// after the acknowledgement. If a crash comes first, the message soon returns and is known.
+func (j *Job) leasesToStore() []*lease.Lease[*Job] {
+	if j.Sequence != "" && j.State == gantry.StateDone && !j.saving.attempted && !j.onLastDelivery() {
+		return nil
+	}
+	return j.leases
 }
 
 func (j *Job) dropStoredMessage() {
