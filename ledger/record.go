@@ -40,6 +40,8 @@ type Detail struct {
 	// Sequence is set if the job must keep its order with others, and After is the id of the one that it waits for.
 	Sequence string `json:"sequence,omitempty"`
 	After    string `json:"after,omitempty"`
+	// Reopened is true if a command has come after its end, which gives it no place in its sequence again.
+	Reopened bool `json:"reopened,omitempty"`
 	// Priority is the message's own, on a PRIORITY topic.
 	Priority int `json:"priority,omitempty"`
 	// Started is true once the job has had a slot.

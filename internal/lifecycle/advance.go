@@ -66,6 +66,10 @@ func (m *Machine) advance(now time.Time, job *Job) {
 		m.evict(job)
 		m.leaveLine(now, job)
 	}
+	// The job that has its key may be waiting for its turn.
+	if job.following && m.lanes[job.Origin].holders[job.Sequence] == job {
+		m.leaveLine(now, job)
+	}
 	if next == gone || next == parking {
 		m.releaseKey(now, job)
 	}
@@ -203,7 +207,7 @@ func (m *Machine) park(now time.Time, job *Job) {
 }
 
 func (m *Machine) mayLeave(job *Job) bool {
-	if !job.saving.clean() || job.keyChecks > 0 || job.fetchingMessage {
+	if !job.saving.clean() || job.keyChecks > 0 || job.unplaced > 0 || job.fetchingMessage {
 		return false
 	}
 	for _, l := range job.leases {

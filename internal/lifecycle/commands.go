@@ -61,6 +61,7 @@ func (m *Machine) Command(now time.Time, command Command) {
 
 func (m *Machine) obey(now time.Time, job *Job, command Command) {
 	var err error
+	job.Reopened = job.Reopened || (job.Sequence != "" && job.isOver())
 	switch {
 	case job.State == gantry.StateDone || (job.State == "" && m.finished.has(job.Origin, job.ID)):
 		err = fmt.Errorf("%w: the job is done; submit it again to run it again", ErrWrongState)

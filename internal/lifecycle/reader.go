@@ -42,11 +42,10 @@ func (r *reader) ask() *questions {
 	return r.next
 }
 
-func (m *Machine) lookUp(job *Job) *lookup {
+func (m *Machine) lookUp(job *Job) {
 	q := m.reader.ask()
 	q.Jobs, q.jobs = append(q.Jobs, ledger.Ref{Origin: job.Origin, ID: job.ID}), append(q.jobs, job)
-	job.lookup = &lookup{}
-	return job.lookup
+	job.lookup = cmp.Or(job.lookup, &lookup{})
 }
 
 func (m *Machine) fetchMessage(job *Job) {
@@ -105,6 +104,12 @@ func (m *Machine) Found(now time.Time, found *ledger.Found, err error) {
 
 func (m *Machine) lookedUp(now time.Time, job *Job, record *ledger.Record) {
 	came := job.lookup
+	// A command may have asked about it before its batch came.
+	if record == nil && anyLookedUp(came.earlier) {
+		m.lookUp(job)
+		return
+	}
+	defer m.placed(now, came.arrival)
 	job.lookup = nil
 	switch {
 	case record != nil:

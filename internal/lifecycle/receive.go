@@ -35,8 +35,8 @@ type Batch struct {
 type arrival struct {
 	delivery *broker.Delivery
 	terms    *terms.Terms
-	// earlier lists the ids that its batch has before it in its sequence.
-	earlier []string
+	// earlier lists the jobs that its batch has before it in its sequence.
+	earlier []*Job
 	cut     *cutBatch
 }
 
@@ -61,21 +61,22 @@ func (m *Machine) Received(now time.Time, batch *Batch) {
 	}
 	for i := range batch.Deliveries {
 		delivery := &batch.Deliveries[i]
-		job, earlier := lane.jobs[delivery.ID], sequences.add(delivery.Sequence, delivery.ID)
-		if job != nil && slices.ContainsFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l.Receipt.First == delivery.Receipt.First }) {
+		job, known := lane.jobs[delivery.ID]
+		if !known {
+			job = m.newJob(now, batch.Lane, delivery.ID)
+		}
+		earlier := sequences.add(delivery.Sequence, job)
+		if slices.ContainsFunc(job.leases, func(l *lease.Lease[*Job]) bool { return l.Receipt.First == delivery.Receipt.First }) {
 			continue // a restarted actor is given its last message again
 		}
 		lane.credit.count(delivery)
 		lane.intake.saw(delivery)
-		m.receive(now, batch, job, arrival{delivery, &batch.Terms[i], earlier, cut})
+		m.receive(now, batch, job, known, arrival{delivery, &batch.Terms[i], earlier, cut})
 	}
 }
 
-func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival) {
-	delivery, known := arrived.delivery, job != nil
-	if !known {
-		job = m.newJob(now, batch.Lane, delivery.ID)
-	}
+func (m *Machine) receive(now time.Time, batch *Batch, job *Job, known bool, arrived arrival) {
+	delivery := arrived.delivery
 	l := &lease.Lease[*Job]{
 		Owner: job, Lane: batch.Lane, Receipt: delivery.Receipt, Last: batch.MaxAttempts > 0 && delivery.Attempt >= batch.MaxAttempts,
 		Expires: batch.LeasedAt.Add(broker.MinLease), RenewAt: batch.LeasedAt.Add(broker.MinLease / 3),
@@ -86,12 +87,13 @@ func (m *Machine) receive(now time.Time, batch *Batch, job *Job, arrived arrival
 	switch {
 	case job.lookup != nil:
 		if job.lookup.delivery == nil {
-			job.lookup.arrival = arrived
+			job.awaitLookup(arrived)
 		}
 	case known:
 		m.join(now, job, arrived)
-	case m.mayHave(job.ID) || m.lanes[batch.Lane].anyLookedUp(arrived.earlier):
-		m.lookUp(job).arrival = arrived
+	case m.mayHave(job.ID) || anyLookedUp(arrived.earlier):
+		m.lookUp(job)
+		job.awaitLookup(arrived)
 		job.Message, job.BodySize = &delivery.Message, len(delivery.Body)
 	default:
 		m.begin(now, job, arrived)
@@ -122,7 +124,7 @@ func (m *Machine) begin(now time.Time, job *Job, arrived arrival) {
 	}
 
 	job.redelivered = delivery.IsRedelivery()
-	job.Due, job.Expires, job.After = asked.Due, asked.Expires, lane.lastUnfinished(arrived.earlier)
+	job.Due, job.Expires, job.After = asked.Due, asked.Expires, m.lastInLine(arrived.earlier)
 	if lane.ExpireAfter > 0 {
 		job.Expires = earliest(job.Expires, latest(job.Due, job.Sent).Add(lane.ExpireAfter))
 	}

@@ -20,6 +20,8 @@ const longestBridge = 250 * time.Millisecond
 type line struct {
 	ahead  *Job
 	behind []*Job
+	// unplaced counts the later jobs of its batches that are being looked up.
+	unplaced int
 	// cut is set if its batch may have been cut short.
 	cut    *cutBatch
 	cohort *cohort
@@ -27,10 +29,11 @@ type line struct {
 	ackBy time.Time
 }
 
-// earlierInBatch lists, by sequence, the ids that a batch has had so far.
-type earlierInBatch map[string][]string
+// earlierInBatch lists, by sequence, the jobs that a batch has had so far.
+type earlierInBatch map[string][]*Job
 
-func (e *earlierInBatch) add(sequence, id string) (earlier []string) {
+// add lists a job once, though a producer that repeats a send puts its id into the queue twice.
+func (e *earlierInBatch) add(sequence string, job *Job) (earlier []*Job) {
 	if sequence == "" {
 		return nil
 	}
@@ -38,25 +41,50 @@ func (e *earlierInBatch) add(sequence, id string) (earlier []string) {
 		*e = earlierInBatch{}
 	}
 	earlier = (*e)[sequence]
-	(*e)[sequence] = append(earlier, id)
+	if at := slices.Index(earlier, job); at >= 0 {
+		return earlier[:at]
+	}
+	(*e)[sequence] = append(earlier, job)
 	return earlier
 }
 
 // anyLookedUp reports whether the ledger has yet to say what became of one of the jobs.
-func (l *lane) anyLookedUp(ids []string) bool {
-	return slices.ContainsFunc(ids, func(id string) bool { return l.jobs[id] != nil && l.jobs[id].lookup != nil })
+func anyLookedUp(jobs []*Job) bool {
+	return slices.ContainsFunc(jobs, func(job *Job) bool { return job.lookup != nil })
 }
 
-// lastUnfinished goes by age, since a producer that repeats a send puts an id into the queue twice.
-func (l *lane) lastUnfinished(ids []string) string {
-	var last *Job
-	for _, id := range slices.Backward(ids) {
-		switch job := l.jobs[id]; {
-		case job == nil && last == nil:
-			return id // it has been parked meanwhile, or has ended
-		case job != nil && !job.isOver() && (last == nil || job.Seq > last.Seq):
-			last = job
+// awaitLookup keeps the jobs before an arrival in memory until it has its place behind them.
+func (j *Job) awaitLookup(arrived arrival) {
+	j.lookup.arrival = arrived
+	for _, earlier := range arrived.earlier {
+		earlier.unplaced++
+	}
+}
+
+// placed undoes awaitLookup.
+func (m *Machine) placed(now time.Time, arrived arrival) {
+	for _, earlier := range arrived.earlier {
+		if earlier.unplaced--; earlier.unplaced == 0 {
+			m.advance(now, earlier)
 		}
+	}
+}
+
+// lastInLine returns the id of the job that a new one must wait for. It passes over
+// those that have ended once, which may be copies of messages from an earlier batch.
+func (m *Machine) lastInLine(earlier []*Job) string {
+	var last *Job
+	for _, job := range earlier {
+		if job.isOver() || job.Reopened || job.Replays > 0 {
+			continue
+		}
+		// One that was cancelled before it came has no place yet.
+		if job.WorkOver() && job.After == "" && last != nil {
+			job.After = last.ID
+			m.saveChanges(last)
+			m.save(job)
+		}
+		last = job
 	}
 	if last == nil {
 		return ""
