@@ -27,10 +27,11 @@ type tenant struct {
 	in  *fairness
 	key string
 	// used includes a guess for each running job, or free slots would all go to one tenant.
-	used, typical time.Duration
-	jobs          *btree.BTreeG[uint64]
-	first         uint64
-	running       int
+	// guessed is the sum of those.
+	used, guessed, typical time.Duration
+	jobs                   *btree.BTreeG[uint64]
+	first                  uint64
+	running                int
 }
 
 func newFairness() *fairness {
@@ -58,7 +59,7 @@ func (f *fairness) add(key string, seq uint64) {
 		f.tenants[key] = t
 	}
 	t.change(func() {
-		if t.isResting() {
+		if t.jobs.Len() == 0 {
 			t.used = max(t.used, f.clock)
 		}
 		t.jobs.ReplaceOrInsert(seq)
@@ -73,9 +74,12 @@ func (f *fairness) remove(key string, seq uint64) {
 
 // start charges a queued job's tenant a guess. Call it before the job is removed.
 func (f *fairness) start(key string, typicalOfLane time.Duration) (t *tenant, guess time.Duration) {
+	// Time that the others had no use for is not held against those who used it.
+	least, _ := f.waiting.Min()
+	f.clock = max(f.clock, least.used-least.guessed)
 	t = f.tenants[key]
 	guess = max(cmp.Or(t.typical, typicalOfLane), 1)
-	t.change(func() { t.used, t.running = t.used+guess, t.running+1 })
+	t.change(func() { t.used, t.guessed, t.running = t.used+guess, t.guessed+guess, t.running+1 })
 	return t, guess
 }
 
@@ -83,6 +87,7 @@ func (f *fairness) start(key string, typicalOfLane time.Duration) (t *tenant, gu
 func (t *tenant) finish(guess, took time.Duration) {
 	f := t.in
 	f.clock += took / time.Duration(len(f.tenants)-f.resting.Len())
+	t.guessed -= guess
 	t.change(func() { t.used, t.typical, t.running = t.used+took-guess, blend(t.typical, took), t.running-1 })
 }
 

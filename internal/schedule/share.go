@@ -33,12 +33,16 @@ func (s *Scheduler[W]) pass(now time.Time) {
 		if l.waiting || l.running > 0 {
 			change += l.share * float64(s.running)
 		}
+		if !l.waiting {
+			change = min(change, 0) // time that it had no use for is no credit
+		}
 		// Time that no one else wanted is no debt.
 		least := min(l.owed, 0)
 		if l.owed += time.Duration(change * float64(elapsed)); l.onShare == 0 {
 			l.owed = max(l.owed, least)
 		}
-		l.waiting = l.startable(now) > 0 || slices.ContainsFunc(s.slots[s.realSlots():], func(run slot[W]) bool { return run.frozen && run.job.Lane == i })
+		l.waiting = (l.startable(now) > 0 && s.hasWorker(i)) ||
+			slices.ContainsFunc(s.slots[s.realSlots():], func(run slot[W]) bool { return run.frozen && run.job.Lane == i })
 	}
 }
 
