@@ -109,13 +109,14 @@ func leaseOperation(verb, summary string) huma.Operation {
 func (a *api) extend(ctx context.Context, in *extendInput) (*extendOutput, error) {
 	var query queryReader
 	duration, saved := query.span("duration", in.Duration), cmp.Or(in.Body, &Extension{})
+	stored, _ := json.Marshal(saved.Checkpoint) // It has been parsed. Escapes can make it longer.
 	switch {
 	case query.err() != nil:
 		return nil, query.err()
 	case saved.Output != "" && saved.Checkpoint == nil:
 		return nil, huma.Error422UnprocessableEntity("output without a checkpoint would be repeated if the job ran again; send both, or send it all to done")
-	case len(saved.Checkpoint) > gantry.MaxCheckpoint:
-		return nil, huma.NewError(http.StatusRequestEntityTooLarge, "the checkpoint is over 1 MiB; save a position, and send the rest as output")
+	case len(stored) > gantry.MaxCheckpoint:
+		return nil, huma.NewError(http.StatusRequestEntityTooLarge, "the checkpoint is over 1 MiB as it is stored; save a position, and send the rest as output")
 	}
 	lease, err := a.engine.Lease(in.ID)
 	if err == nil {

@@ -84,7 +84,7 @@ def main():
             try:
                 work(path, lease["job"])
             except LeaseOver:
-                print(f"lost job {lease['job']['id']}; it will run again", file=sys.stderr)
+                print(f"the lease on job {lease['job']['id']} is over; unless it was done, it will run again", file=sys.stderr)
             finally:
                 finished.set()
 
