@@ -82,9 +82,9 @@ func readerSeesWhatALaneGets(s *scene) {
 	assert.Equal(s, 1, delivery.Attempt)
 	assert.WithinDuration(s, delivery.Born, entry.Born, 0)
 	assert.WithinDuration(s, delivery.Stored, entry.Stored, 0)
-	want := entry.Message
-	want.Born, want.Stored = delivery.Born, delivery.Stored
-	assert.Equal(s, delivery.Message, want)
+	got := entry.Message
+	got.Born, got.Stored = delivery.Born, delivery.Stored
+	assert.Equal(s, delivery.Message, got)
 
 	require.NoError(s, consumer.DeadLetter(s.Context(), delivery.Receipt))
 	s.ack(consumer, delivery.Receipt)
