@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,13 +20,13 @@ func (r *run) board(job messages.Job) {
 // members returns the runs of all jobs in the slot.
 func (r *run) members() []*run { return append([]*run{r}, r.riders...) }
 
-func (r *run) handleBatch(handler gantry.BatchHandler, returned *messages.Returned) {
+func (r *run) handleBatch(ctx context.Context, handler gantry.BatchHandler, returned *messages.Returned) {
 	members := r.members()
 	jobs := make([]*gantry.Job, len(members))
 	for i, member := range members {
 		jobs[i] = &member.job
 	}
-	err := handler.HandleBatch(&r.ctx, jobs)
+	err := handler.HandleBatch(ctx, jobs)
 
 	each, isEach := errors.AsType[gantry.Outcomes](err)
 	if isEach && len(each) != len(members) {

@@ -15,19 +15,25 @@ func (s *supervisor) report(delivery *lifecycle.Delivery) lifecycle.Delivered {
 	record := &delivery.Record
 	end := &steer.End{Job: s.group.jobOf(&delivery.Message, record.Lane), State: record.Delivery.Ending, Error: record.Error, Parts: record.Parts}
 	end.Job.Attempt, end.Job.Replay = record.Failures, record.Replays
+	if record.Succeeded() {
+		end.Job.Attempt++
+	}
+	ctx, endSpan := s.group.delivering, func([]gantry.Outcome) {}
+	if s.group.tracer != nil {
+		ctx, endSpan = s.group.trace(ctx, []*gantry.Job{&end.Job}, end.State)
+	}
 	err := protect(func() (err error) {
 		if record.Succeeded() {
-			end.Job.Attempt++
 			if end.Result, err = s.ledger.Output(record); err != nil {
 				return err
 			}
 		}
-		return s.deliver(s.group.delivering, end)
+		return s.deliver(ctx, end)
 	})
-	if err == nil {
+	outcome, _ := gantry.OutcomeOf(err)
+	if endSpan([]gantry.Outcome{outcome}); err == nil {
 		return lifecycle.Delivered{Seq: record.Seq}
 	}
-	outcome, _ := gantry.OutcomeOf(err)
 	return lifecycle.Delivered{Seq: record.Seq, Error: err.Error(), Final: outcome == gantry.OutcomeFail || errors.Is(err, ledger.ErrOutputGone)}
 }
 

@@ -13,17 +13,6 @@ const gaugeWindow = 10 * time.Second
 // message of a turn counts as having waited as long as the first, and has an equal part of its time.
 type Timings struct{ Waiting, Handling histogram.Histogram }
 
-// Spread is the median and the 99th percentile, in seconds.
-type Spread struct {
-	P50 float64 `json:"p50"`
-	P99 float64 `json:"p99"`
-}
-
-// SpreadOf sums a histogram up.
-func SpreadOf(h *histogram.Histogram) Spread {
-	return Spread{P50: h.Quantile(0.5).Seconds(), P99: h.Quantile(0.99).Seconds()}
-}
-
 func (t *Timings) merge(other *Timings) {
 	t.Waiting.Merge(&other.Waiting)
 	t.Handling.Merge(&other.Handling)
@@ -65,7 +54,7 @@ func (g *gauge) report(status *ActorStatus) {
 	recent, span := g.previous, max(now.Sub(g.since), time.Second).Seconds()
 	recent.merge(&g.current)
 	status.PerSecond, status.Busy = float64(recent.Handling.Count)/span, recent.Handling.Sum.Seconds()/span
-	status.Waiting, status.Handling = SpreadOf(&recent.Waiting), SpreadOf(&recent.Handling)
+	status.Waiting, status.Handling = recent.Waiting.Spread(), recent.Handling.Spread()
 	recent.merge(&g.earlier)
 	status.Lifetime = &recent
 }

@@ -46,6 +46,8 @@ type Options struct {
 	Publish func([]gantry.Event)
 	// Fail is told when the actors cannot go on. It must not block.
 	Fail func(error)
+	// Tracer may be nil.
+	Tracer Tracer
 
 	// intercept sees each message before its actor does; tests panic in it.
 	intercept func(actor string, message messages.Message)
@@ -67,6 +69,7 @@ type Group struct {
 	builtIn   bool
 	publish   func([]gantry.Event)
 	fail      func(error)
+	tracer    Tracer
 	intercept func(actor string, message messages.Message)
 
 	system     *actor.ActorSystem
@@ -93,6 +96,7 @@ func Start(options Options) (*Group, error) {
 	}
 
 	g := &Group{settings: settings, builtIn: settings.Worker.Described(), publish: options.Publish, fail: options.Fail, intercept: options.intercept}
+	g.tracer = options.Tracer
 	g.polling, g.endPolling = context.WithCancel(context.Background())
 	g.delivering, g.endDelivering = context.WithCancel(context.Background())
 	g.calling, g.endCalling = context.WithCancel(context.Background())
@@ -116,7 +120,7 @@ func Start(options Options) (*Group, error) {
 	for _, lane := range left.Paused {
 		g.parser.pauseLane(lane, true)
 	}
-	g.parser.spawn(g, "parser", g.parser.receive)
+	g.parser.spawn(g, parserName, g.parser.receive)
 
 	g.supervisor = &supervisor{
 		ledger: options.Ledger, ended: options.Ended, deliver: options.Deliver, gate: messages.Gate{Holding: make([]bool, len(settings.Lanes))},
@@ -128,13 +132,23 @@ func Start(options Options) (*Group, error) {
 	for lane, consumer := range options.Consumers {
 		g.supervisor.callers = append(g.supervisor.callers, &caller{group: g, lane: lane, consumer: consumer})
 		f := &fetcher{lane: lane, consumer: consumer, terms: readers[lane], sources: map[string]*source{}, polls: map[uint64]poll{}, expecting: true}
-		f.spawn(g, "fetcher/"+settings.Lanes[lane].Name, f.receive)
+		f.spawn(g, fetcherPrefix+settings.Lanes[lane].Name, f.receive)
 		g.fetchers = append(g.fetchers, f)
 	}
-	g.supervisor.spawn(g, "supervisor", g.supervisor.receive)
+	g.supervisor.spawn(g, supervisorName, g.supervisor.receive)
 	g.supervisor.send(&messages.Tick{})
 	g.parser.send(&messages.Tick{})
 	return g, nil
+}
+
+const fetcherPrefix, parserName, supervisorName = "fetcher/", "parser", "supervisor"
+
+// Names lists the actors that these settings give.
+func Names(settings config.Config) (names []string) {
+	for _, lane := range settings.Lanes {
+		names = append(names, fetcherPrefix+lane.Name)
+	}
+	return append(names, parserName, supervisorName)
 }
 
 func schedulingOf(settings config.Config) schedule.Settings {

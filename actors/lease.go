@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/internal/tracecontext"
 	"github.com/gantry/gantry/messages"
 )
 
@@ -34,6 +35,7 @@ type Lease struct {
 
 	run    *run
 	remote bool
+	ctx    context.Context //nolint:containedctx // It is the lease's lifetime.
 
 	mu       sync.Mutex
 	over     bool
@@ -54,6 +56,7 @@ func (l *Lease) begin(duration time.Duration) bool {
 		return false
 	}
 	l.ID, l.duration, l.expires = rand.Text(), duration, time.Now().Add(duration)
+	l.ctx = tracecontext.Continue(l.run.startSpan(), l.Job.Properties)
 	l.timer = time.AfterFunc(duration, l.lapse)
 	l.run.startClock()
 	l.run.parser.group.lending.file(l.ID, l)
@@ -61,7 +64,7 @@ func (l *Lease) begin(duration time.Duration) bool {
 }
 
 // Context ends when the lease does, and when the job is cancelled. [context.Cause] tells why.
-func (l *Lease) Context() context.Context { return &l.run.ctx }
+func (l *Lease) Context() context.Context { return l.ctx }
 
 // Expires returns when the lease lapses unless it is extended.
 func (l *Lease) Expires() time.Time {
@@ -103,6 +106,10 @@ func (l *Lease) Save(ctx context.Context, state json.RawMessage, output []byte) 
 	digest := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(state), state, output))
 	if l.saved[digest] {
 		return l.Interruption()
+	}
+	// A job without a run only checks the state. One that is refused must leave no output behind.
+	if err := new(gantry.Job).Checkpoint(context.WithoutCancel(ctx), state); err != nil {
+		return err
 	}
 	if _, err := l.Job.Result().Write(output); errors.Is(err, ErrResultTooLarge) {
 		return cmp.Or(l.Finish(err), err)

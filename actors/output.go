@@ -31,6 +31,7 @@ func (r *run) LastCheckpoint() []byte {
 func (r *run) Progress(progress gantry.Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.tempo.progressed(r.progress, progress)
 	r.progress = progress
 }
 
@@ -55,6 +56,7 @@ func (r *run) Checkpoint(ctx context.Context, state []byte) error {
 	reached := r.resume.OutputSize + r.progress.Done
 	advanced := reached > r.reached
 	r.reached = reached
+	r.tempo.checkpointed(r.started)
 	r.mu.Unlock()
 	return r.stepAside(ctx, unsaved, advanced)
 }

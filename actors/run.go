@@ -43,6 +43,8 @@ type run struct {
 	lease  *Lease
 	seq    uint64
 	wary   bool
+	// spanEnd is nil without a tracer.
+	spanEnd func([]gantry.Outcome)
 
 	mu       sync.Mutex
 	resume   messages.Resume
@@ -54,6 +56,7 @@ type run struct {
 	attached bool
 	// reached is how far the job was at its last checkpoint.
 	reached int64
+	tempo   tempo
 	clock
 
 	// writing is held by a write or a checkpoint, and guards pending.
@@ -106,9 +109,9 @@ func (r *run) execute() {
 				returned.Of(i).Ending.Interrupted = true
 			}
 		case r.parser.batches != nil:
-			r.handleBatch(r.parser.batches, returned)
+			r.handleBatch(r.startSpan(), r.parser.batches, returned)
 		default:
-			r.interpret(r.parser.handler.Handle(&r.ctx, &r.job), returned)
+			r.interpret(r.parser.handler.Handle(r.startSpan(), &r.job), returned)
 		}
 	})
 }
@@ -130,6 +133,7 @@ func (r *run) conclude(over error, work func(*messages.Returned)) {
 			rider.collect(&returned.Riders[i], over)
 			returned.Riders[i].At, returned.Riders[i].Took = returned.At, returned.Took
 		}
+		r.endSpan(returned)
 		r.parser.send(returned)
 	}()
 	work(returned)

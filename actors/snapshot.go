@@ -2,17 +2,21 @@ package actors
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/internal/histogram"
 	"github.com/gantry/gantry/internal/lifecycle"
 )
 
 // Snapshot is the state of the actors at one moment.
 type Snapshot struct {
 	// BreakerOpen is true while the worker, or one of its targets, is unwell and only probes start there.
-	BreakerOpen bool         `json:"breaker_open"`
+	BreakerOpen bool `json:"breaker_open"`
+	// LedgerError says why the ledger cannot be used.
+	LedgerError string       `json:"ledger_error,omitempty"`
 	Lanes       []LaneStatus `json:"lanes"`
 	Slots       []SlotStatus `json:"slots"`
 	// Frozen lists the jobs that wait to go on, each with the slot that it started in.
@@ -39,9 +43,18 @@ type LaneStatus struct {
 	Expired    int          `json:"expired"`
 	// Paused is true while none of the lane's jobs start.
 	Paused bool `json:"paused"`
+	// Wanted is true while a worker waits to take its jobs.
+	Wanted bool `json:"wanted,omitempty"`
+	// JobSeconds is the worker time that its jobs usually take, or 0 before the first has ended.
+	JobSeconds float64 `json:"job_seconds"`
+	// OldestWaitSeconds is how long its oldest due job has waited.
+	OldestWaitSeconds float64 `json:"oldest_wait_seconds"`
+	// DrainSeconds is the expected time until the due jobs are done, or 0 if there are none or that is not known.
+	DrainSeconds      float64 `json:"drain_seconds"`
+	DrainIsLowerBound bool    `json:"drain_is_lower_bound,omitempty"`
 	// Backlog is true while more messages may be waiting at the broker.
 	Backlog bool `json:"backlog"`
-	// AtBroker is nil without name servers, and until they have first been asked.
+	// AtBroker is nil on RocketMQ without name servers, and until they have first been asked.
 	AtBroker *BrokerBacklog `json:"at_broker,omitempty"`
 	// OnlyCopy counts the unfinished jobs that are older than the broker's
 	// retention, or within an hour of it.
@@ -91,10 +104,15 @@ type SlotStatus struct {
 	Lane   string `json:"lane,omitempty"`
 	JobID  string `json:"job_id,omitempty"`
 	// Batch counts the jobs in the slot if there are several, of which JobID is the first.
-	Batch       int             `json:"batch,omitempty"`
-	Since       time.Time       `json:"since,omitzero"`
-	Progress    gantry.Progress `json:"progress,omitzero"`
-	ClosedUntil time.Time       `json:"closed_until,omitzero"`
+	Batch    int             `json:"batch,omitempty"`
+	Since    time.Time       `json:"since,omitzero"`
+	Progress gantry.Progress `json:"progress,omitzero"`
+	// These two are set once the job has shown its own pace.
+	ExpectedEnd        time.Time `json:"expected_end,omitzero"`
+	ExpectedCheckpoint time.Time `json:"expected_checkpoint,omitzero"`
+	// LeaseExpires is set if a worker has taken the job.
+	LeaseExpires time.Time `json:"lease_expires,omitzero"`
+	ClosedUntil  time.Time `json:"closed_until,omitzero"`
 }
 
 // ActorStatus is one actor.
@@ -106,13 +124,13 @@ type ActorStatus struct {
 	// Lanes splits the parser's waiting jobs by lane.
 	Lanes []int `json:"lanes,omitempty"`
 	// These four cover the last 10 to 20 s. Busy is a share of the time, from 0 to 1.
-	PerSecond float64  `json:"per_second"`
-	Busy      float64  `json:"busy"`
-	Waiting   Spread   `json:"waiting_seconds"`
-	Handling  Spread   `json:"handling_seconds"`
-	Lifetime  *Timings `json:"-"`
-	Restarts  int      `json:"restarts"`
-	LastPanic string   `json:"last_panic,omitempty"`
+	PerSecond float64          `json:"per_second"`
+	Busy      float64          `json:"busy"`
+	Waiting   histogram.Spread `json:"waiting_seconds"`
+	Handling  histogram.Spread `json:"handling_seconds"`
+	Lifetime  *Timings         `json:"-"`
+	Restarts  int              `json:"restarts"`
+	LastPanic string           `json:"last_panic,omitempty"`
 }
 
 // Snapshot reads each actor's state between two of its turns.
@@ -132,6 +150,7 @@ func (g *Group) Snapshot() Snapshot {
 			status.Lanes = append(status.Lanes, g.parser.scheduler.Waiting(lane))
 			status.Mailbox += status.Lanes[lane]
 			snapshot.Lanes[lane].Paused = g.parser.scheduler.LanePaused(lane)
+			snapshot.Lanes[lane].Wanted = slices.ContainsFunc(g.parser.takers, func(t *taker) bool { return t.Lanes[lane] })
 		}
 		for slot, run := range g.parser.runs {
 			if status := g.parser.slotStatus(slot); slot < g.settings.AllSlots() {
@@ -142,6 +161,9 @@ func (g *Group) Snapshot() Snapshot {
 			}
 		}
 	}), g.supervisor.inspect(func(*ActorStatus) {
+		if trouble := g.supervisor.machine.Trouble(); trouble != nil {
+			snapshot.LedgerError = trouble.Error()
+		}
 		for i := range snapshot.Lanes {
 			lane, counts := &snapshot.Lanes[i], g.supervisor.machine.Counts(i)
 			lane.Delayed, lane.Queued, lane.Running, lane.Retrying = counts.Delayed, counts.Queued, counts.Running, counts.Retrying
@@ -200,6 +222,9 @@ func (p *parser) slotStatus(slot int) SlotStatus {
 			status.State = SlotStuck
 		}
 		status.Progress = run.currentProgress()
+		if status.ExpectedEnd, status.ExpectedCheckpoint = run.expect(); run.lease != nil {
+			status.LeaseExpires = run.lease.Expires()
+		}
 	}
 	return status
 }

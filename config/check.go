@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +23,7 @@ func (c Config) check() problems {
 	}
 	found.checkDuration("drain", c.Drain)
 	found.checkPreempt(c)
-	found.checkListen(c.Listen, c.Token)
+	found.checkAccess(c)
 	found.checkRetry("retry", c.Retry, Retry{})
 	if c.Broker != nil {
 		found.checkBroker(*c.Broker)
@@ -86,25 +85,6 @@ func (p *problems) checkRetry(path string, retry, inherited Retry) {
 	if retry.Max > 0 && retry.First > retry.Max {
 		p.add(path+".max", fmt.Sprintf("the cap of %s is under the first wait of %s", retry.Max, retry.First), "raise max, or lower first")
 	}
-}
-
-func (p *problems) checkListen(listen string, token Secret) {
-	host, _, ok := splitAddress(listen)
-	switch {
-	case !ok:
-		p.add("listen", "this is not a host and a port", "write an address such as "+DefaultListen)
-	case token == "" && !IsLoopback(host):
-		p.add("listen", "other machines can reach this address, and there is no token", "set token, or listen on 127.0.0.1")
-	}
-	if strings.ContainsFunc(string(token), func(r rune) bool { return r <= ' ' || r > '~' }) {
-		p.add("token", "a token cannot hold spaces, line breaks or non-ASCII text", "remove them")
-	}
-}
-
-// IsLoopback reports whether a host name or IP address can only mean this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
 
 func splitAddress(address string) (host string, port uint64, ok bool) {

@@ -22,6 +22,11 @@ type Config struct {
 	Listen string `yaml:"listen"`
 	// Token is the bearer token of the HTTP API.
 	Token Secret `yaml:"token"`
+	// ReadToken may look at everything, and changes nothing. It needs a Token.
+	ReadToken Secret `yaml:"read_token"`
+	// Hosts lists the names by which the API is reached, beside loopback's. It needs a Token.
+	// Default: none on loopback, and any on another interface.
+	Hosts []string `yaml:"hosts"`
 	// Slots is how many jobs the worker, or each of its targets, takes at once.
 	// Default: 1, or 32 for Worker.Publish.
 	Slots int `yaml:"slots"`

@@ -155,7 +155,7 @@ func TestMissingFile(t *testing.T) {
 }
 
 func TestSecretsNeverPrint(t *testing.T) {
-	settings := parse(t, `{token: hunter2, worker: {http: {url: "http://parser", headers: {Key: hunter2}}},
+	settings := parse(t, `{token: hunter2, read_token: hunter22, worker: {http: {url: "http://parser", headers: {Key: hunter2}}},
   broker: {endpoints: ["mq:8081"], access_key: app, secret_key: hunter2}}`)
 	var printed bytes.Buffer
 	for _, value := range []any{settings, settings.Token, settings.Worker.HTTP} {

@@ -57,6 +57,9 @@ func TestProblems(t *testing.T) {
 		{"lanes: [{name: a, order: lifo}]", "use fifo or priority"},
 		{`lanes: [{name: a, order: FIFO, fair_by: "{{ tag }}"}]`, "remove fair_by"},
 		{"lanes: [{name: a, order: priority, lookahead: 9}]", "remove lookahead"},
+		{"read_token: hunter2", "set token too"},
+		{"token: hunter2\nread_token: hunter2", "a value of its own"},
+		{"token: hunter2\nhosts: ['https://ops']", "no scheme or port"},
 		{"listen: 7420", "not a host and a port"},
 		{"listen: :7420", "there is no token"},
 

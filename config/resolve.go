@@ -28,6 +28,10 @@ func (c Config) withDefaults() Config {
 	c.Name = cmp.Or(c.Name, "gantry")
 	c.DataDir = cmp.Or(c.DataDir, "gantry-data")
 	c.Listen = cmp.Or(c.Listen, DefaultListen)
+	c.Hosts = slices.Clone(c.Hosts)
+	for i, host := range c.Hosts {
+		c.Hosts[i] = lower(host)
+	}
 	c.Preempt = cmp.Or(Preempt(strings.ToLower(string(c.Preempt))), PreemptYield)
 	c.Worker = c.Worker.withDefaults()
 	c.Slots = cmp.Or(c.Slots, c.Worker.defaultSlots())

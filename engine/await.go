@@ -15,9 +15,10 @@ func (e *Engine) Await(ctx context.Context, id string) (JobStatus, error) {
 	e.awaited.add(bare, woken)
 	defer e.awaited.remove(bare, woken)
 	for {
-		status, err := e.Job(id)
-		if status.State.Ended() || (err != nil && !errors.Is(err, ErrUnknownJob)) {
-			return status, err
+		if records, err := e.find(id); err == nil && records[0].State.Ended() {
+			return e.statuses(records[0])[0], nil
+		} else if err != nil && !errors.Is(err, ErrUnknownJob) {
+			return JobStatus{}, err
 		}
 		select {
 		case <-woken:

@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
+	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/broker/rocketmq/admin/position"
 	"github.com/gantry/gantry/config"
 )
@@ -14,24 +16,110 @@ const (
 	backlogTimeout  = 30 * time.Second
 )
 
+// backlog follows what a lane has at the broker. Between two measurements it goes by
+// what the engine itself has sent and received.
+type backlog struct {
+	mu sync.Mutex
+	// last is nil until there is something to say.
+	last *BrokerBacklog
+	// The backlog will be gone once received has reached tail.
+	received, tail int64
+
+	// measurer is set if the broker counts for itself, which it is asked to again after staleAt.
+	measurer broker.Measurer
+	staleAt  time.Time
+}
+
+// ticket returns how many messages the lane will have received before one that is sent now.
+func (b *backlog) ticket() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tail = max(b.tail, b.received) + 1
+	return b.tail - 1
+}
+
+func (b *backlog) receive(messages int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.received += messages
+}
+
+// before counts the messages that are ahead of a ticket, or with a negative one all of them.
+func (b *backlog) before(ticket int64) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if ticket < 0 || ticket > b.tail {
+		ticket = b.tail
+	}
+	return int(max(ticket-b.received, 0))
+}
+
+// note takes a measurement, and reports whether it is the first in a row to fail.
+func (b *backlog) note(messages int64, oldest time.Time, err error) (firstFailure bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err == nil {
+		b.last, b.tail = &BrokerBacklog{Oldest: oldest, Measured: time.Now()}, b.received+messages
+		return false
+	}
+	if b.last == nil {
+		b.last = &BrokerBacklog{}
+	}
+	firstFailure, b.last.Error = b.last.Error == "", err.Error()
+	return firstFailure
+}
+
+// refresh has the embedded broker count, for at most a fiftieth of the time.
+func (b *backlog) refresh() {
+	b.mu.Lock()
+	began, measurer := time.Now(), b.measurer
+	if measurer == nil || began.Before(b.staleAt) {
+		b.mu.Unlock()
+		return
+	}
+	b.staleAt = began.Add(backlogTimeout)
+	b.mu.Unlock()
+	b.note(measurer.Backlog(context.Background()))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.staleAt = began.Add(max(time.Second, 50*time.Since(began)))
+}
+
+func (b *backlog) measureWith(consumer broker.Consumer) {
+	b.mu.Lock()
+	b.measurer, _ = consumer.(broker.Measurer)
+	b.mu.Unlock()
+	b.refresh()
+}
+
+func (b *backlog) status() *BrokerBacklog {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.last == nil {
+		return nil
+	}
+	status := *b.last
+	if status.Messages = max(b.tail-b.received, 0); status.Messages == 0 {
+		status.Oldest = time.Time{}
+	} else if !status.Oldest.IsZero() {
+		status.AgeSeconds = seconds(time.Since(status.Oldest))
+	}
+	return &status
+}
+
+func seconds(d time.Duration) float64 { return max(d, 0).Round(time.Millisecond).Seconds() }
+
 // watchBacklog keeps a lane's figures fresh until ctx ends.
 func (e *Engine) watchBacklog(ctx context.Context, index int) {
 	lane := e.settings.Lanes[index]
-	var last BrokerBacklog
 	for {
-		backlog, err := e.measure(ctx, lane)
-		switch {
-		case ctx.Err() != nil:
+		measured, err := e.measure(ctx, lane)
+		if ctx.Err() != nil {
 			return
-		case err == nil:
-			last = BrokerBacklog{Messages: backlog.Messages, Oldest: backlog.Oldest, Measured: time.Now()}
-		default:
-			if last.Error == "" {
-				e.logger.Warn("the backlog at the broker cannot be measured; jobs go on", slog.String("lane", lane.Name), slog.Any("error", err))
-			}
-			last.Error = err.Error()
 		}
-		e.backlogs[index].Store(new(last))
+		if e.backlogs[index].note(measured.Messages, measured.Oldest, err) {
+			e.logger.Warn("the backlog at the broker cannot be measured; jobs go on", slog.String("lane", lane.Name), slog.Any("error", err))
+		}
 		select {
 		case <-time.After(backlogInterval):
 		case <-ctx.Done():
@@ -49,17 +137,4 @@ func (e *Engine) measure(ctx context.Context, lane config.Lane) (position.Backlo
 		err = e.place(ctx, lane)
 	}
 	return backlog, err
-}
-
-// backlogOf returns nil until there is something to say.
-func (e *Engine) backlogOf(lane int) *BrokerBacklog {
-	stored := e.backlogs[lane].Load()
-	if stored == nil {
-		return nil
-	}
-	backlog := *stored
-	if !backlog.Oldest.IsZero() {
-		backlog.AgeSeconds = max(time.Since(backlog.Oldest).Round(time.Millisecond).Seconds(), 0)
-	}
-	return &backlog
 }

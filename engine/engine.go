@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/gantry/gantry/broker/rocketmq/admin/position"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
+	"github.com/gantry/gantry/internal/monitor"
 	"github.com/gantry/gantry/ledger"
 	"github.com/gantry/gantry/worker"
 )
@@ -52,6 +51,9 @@ type Options struct {
 	// Broker replaces the one that the settings describe. The engine does not
 	// close it.
 	Broker broker.Broker
+	// Meter and Tracer come from package telemetry.
+	Meter  Meter
+	Tracer Tracer
 }
 
 type phase int
@@ -75,6 +77,7 @@ type Engine struct {
 	delivery *worker.Delivery
 	logger   *slog.Logger
 	events   eventStream
+	calls    callWatcher
 	failed   chan error
 	// These are closed when the broker has been opened, when the actors have started, and at the end.
 	opened, working, closed chan struct{}
@@ -82,9 +85,11 @@ type Engine struct {
 	// submitted lets jobs be seen and cancelled before they arrive from the broker.
 	submitted *lru.Cache[string, submitted]
 
-	// positions is nil without name servers. backlogs holds its last word on each lane.
+	// positions is nil without name servers.
 	positions position.Keeper
-	backlogs  []atomic.Pointer[BrokerBacklog]
+	backlogs  []backlog
+
+	monitor *monitor.Monitor
 
 	// ledgerMu is read-locked while the ledger is in use.
 	ledgerMu sync.RWMutex
@@ -130,7 +135,8 @@ func New(settings config.Config, options Options) (*Engine, error) {
 	}
 	e.logger = e.logger.With("engine", settings.Name)
 
-	e.backlogs = make([]atomic.Pointer[BrokerBacklog], len(settings.Lanes))
+	e.backlogs = make([]backlog, len(settings.Lanes))
+	e.monitor = monitor.New(e.laneNames())
 	if err := e.openAdmin(); err != nil {
 		return nil, err
 	}
@@ -157,6 +163,9 @@ func New(settings config.Config, options Options) (*Engine, error) {
 
 // Settings returns the settings, with defaults filled in.
 func (e *Engine) Settings() config.Config { return e.settings }
+
+// Done is closed once the engine has stopped.
+func (e *Engine) Done() <-chan struct{} { return e.closed }
 
 // Failed receives an error if the engine finds, after Start has returned, that
 // it cannot work without a person. If that is a refusal by the broker, the
@@ -190,58 +199,6 @@ func (e *Engine) Ready() error {
 	}
 }
 
-// Snapshot is an engine's state at one moment.
-type Snapshot struct {
-	Name  string `json:"name"`
-	Ready bool   `json:"ready"`
-	// Reason says why the engine is not ready.
-	Reason string `json:"reason,omitempty"`
-	Activity
-	// Orphans are lanes that have left the settings with unfinished jobs.
-	Orphans []Orphan `json:"orphans,omitempty"`
-}
-
-// The parts of a [Snapshot].
-type (
-	Activity      = actors.Snapshot
-	LaneStatus    = actors.LaneStatus
-	BrokerBacklog = actors.BrokerBacklog
-	SlotStatus    = actors.SlotStatus
-	ActorStatus   = actors.ActorStatus
-	Orphan        = ledger.Orphan
-)
-
-// Snapshot returns the engine's state. Its lists are empty until the broker
-// has been reached.
-func (e *Engine) Snapshot() Snapshot {
-	snapshot := Snapshot{Name: e.settings.Name, Ready: true}
-	if err := e.Ready(); err != nil {
-		snapshot.Ready, snapshot.Reason = false, err.Error()
-	}
-	e.mu.RLock()
-	group := e.actors
-	snapshot.Orphans = e.left.Orphans
-	e.mu.RUnlock()
-	if group == nil {
-		snapshot.Activity = Activity{Lanes: []LaneStatus{}, Slots: []SlotStatus{}, Actors: []ActorStatus{}}
-	} else {
-		snapshot.Activity = group.Snapshot()
-	}
-	for i := range snapshot.Lanes {
-		snapshot.Lanes[i].AtBroker = e.backlogOf(i)
-	}
-	if e.settings.Broker != nil {
-		// A ledger that cannot be read is already the reason for not being ready.
-		_ = e.useLedger(func(l *ledger.Ledger) (err error) {
-			for i := 0; i < len(snapshot.Lanes) && err == nil; i++ {
-				snapshot.Lanes[i].OnlyCopy, err = l.SentBefore(i, time.Now().Add(-e.settings.Broker.Retention))
-			}
-			return err
-		})
-	}
-	return snapshot
-}
-
 // group returns the actors, or nil until the broker has been reached.
 func (e *Engine) group() *actors.Group {
 	e.mu.RLock()
@@ -264,9 +221,13 @@ func (e *Engine) lane(name string) (int, error) {
 	if index := e.laneIndex(name); index >= 0 {
 		return index, nil
 	}
+	return 0, fmt.Errorf("%w: %q; the lanes are %s", ErrUnknownLane, name, strings.Join(e.laneNames(), ", "))
+}
+
+func (e *Engine) laneNames() []string {
 	names := make([]string, len(e.settings.Lanes))
 	for i, lane := range e.settings.Lanes {
 		names[i] = lane.Name
 	}
-	return 0, fmt.Errorf("%w: %q; the lanes are %s", ErrUnknownLane, name, strings.Join(names, ", "))
+	return names
 }

@@ -33,6 +33,9 @@ type JobStatus struct {
 	Expires    time.Time       `json:"expires,omitzero"`
 	Ended      time.Time       `json:"ended,omitzero"`
 	ResultSize int64           `json:"result_size"`
+	// LeaseExpires is the end of the engine's hold on the message, or of that of the worker that has taken the job.
+	LeaseExpires time.Time `json:"lease_expires,omitzero"`
+	Outlook
 	// History has the first four entries and the latest, 32 at most.
 	History []HistoryEntry `json:"history"`
 }
@@ -62,12 +65,24 @@ func (e *Engine) statuses(records ...*ledger.Record) []JobStatus {
 			progress = group.Progress()
 		}
 	}
+	var activity Activity
+	outlooks := make([]Outlook, len(records))
+	if slices.ContainsFunc(records, func(r *ledger.Record) bool { return !r.State.Ended() }) {
+		if activity = e.activity(); len(activity.Lanes) > 0 {
+			outlooks = e.outlooks(records, &activity)
+		}
+	}
 	statuses := make([]JobStatus, len(records))
 	for i, r := range records {
 		status := JobStatus{
 			ID: r.ID, Lane: e.settings.Lanes[r.Lane].Name, State: r.State, Attempt: r.Failures, Error: r.Error, Key: r.Key, Joined: r.Joined,
 			Progress: cmp.Or(progress[r.ID], r.Progress), Sent: r.Sent, Due: r.Due, Expires: r.Expires, Ended: r.Ended,
-			History: append([]HistoryEntry{}, r.History...),
+			History: append([]HistoryEntry{}, r.History...), Outlook: outlooks[i],
+		}
+		if slot := slotOf(&activity, r.ID); slot != nil && !slot.LeaseExpires.IsZero() {
+			status.LeaseExpires = slot.LeaseExpires
+		} else if len(r.Leases) > 0 && !r.State.Ended() {
+			status.LeaseExpires = r.Leases[0].Expires
 		}
 		if status.DeliveryError = r.Delivery.Error; r.State == gantry.StateDelivering {
 			status.Ending = r.Delivery.Ending

@@ -49,12 +49,14 @@ func (e *Engine) openLedger(ctx context.Context) error {
 	e.ledger = opened
 	e.ledgerMu.Unlock()
 
+	e.loadHistory()
 	upkeepCtx, endUpkeep := context.WithCancel(context.WithoutCancel(ctx))
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { e.keepUp(upkeepCtx, opened) })
 	e.closers = append(e.closers, func() error {
 		endUpkeep()
 		upkeep.Wait()
+		e.saveHistory()
 		e.ledgerMu.Lock()
 		defer e.ledgerMu.Unlock()
 		e.ledger = nil
@@ -80,9 +82,15 @@ func (e *Engine) keepUp(ctx context.Context, l *ledger.Ledger) {
 		}
 	}
 	report("learning ids", l.LearnIDs(ctx))
+	minutes := time.NewTicker(time.Minute)
+	defer minutes.Stop()
+	sweeps := time.NewTicker(min(sweepInterval, max(e.settings.Keep.Results, time.Second)))
+	defer sweeps.Stop()
 	for {
 		select {
-		case <-time.After(min(sweepInterval, max(e.settings.Keep.Results, time.Second))):
+		case <-minutes.C:
+			e.keepHistory()
+		case <-sweeps.C:
 			report("deleting old jobs", l.Sweep(ctx, time.Now(), e.settings.Keep))
 		case <-ctx.Done():
 			return

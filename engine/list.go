@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,8 @@ const (
 
 // JobFilter selects jobs. A zero field selects all.
 type JobFilter struct {
+	// ID may be ID@LANE.
+	ID    string
 	State gantry.State
 	Lane  string
 	Key   string
@@ -46,6 +49,15 @@ type JobPage struct {
 func (e *Engine) Jobs(filter JobFilter) (JobPage, error) {
 	wanted, limit, err := e.resolveFilter(filter)
 	if err != nil {
+		return JobPage{}, err
+	}
+	if filter.ID != "" {
+		return e.jobsWithID(filter.ID, &wanted)
+	}
+	if err := e.useLedger(func(l *ledger.Ledger) (err error) {
+		wanted.From, err = l.Reach(wanted)
+		return err
+	}); err != nil {
 		return JobPage{}, err
 	}
 	var records []*ledger.Record
@@ -82,7 +94,7 @@ func (e *Engine) Jobs(filter JobFilter) (JobPage, error) {
 	records = slices.AppendSeq(records, maps.Values(coming))
 
 	// The page ends at floor. Past the ledger's last record, others may be missing.
-	var floor uint64
+	floor := wanted.From
 	if len(stored) > limit {
 		floor = stored[limit-1].Seq
 	}
@@ -99,6 +111,14 @@ func (e *Engine) Jobs(filter JobFilter) (JobPage, error) {
 		page.Next = strconv.FormatUint(floor, 10)
 	}
 	return page, nil
+}
+
+func (e *Engine) jobsWithID(id string, wanted *ledger.Filter) (JobPage, error) {
+	records, err := e.find(id)
+	if err != nil && !errors.Is(err, ErrUnknownJob) {
+		return JobPage{}, err
+	}
+	return JobPage{Jobs: e.statuses(slices.DeleteFunc(records, func(r *ledger.Record) bool { return !wanted.Matches(r) })...)}, nil
 }
 
 func (e *Engine) resolveFilter(filter JobFilter) (wanted ledger.Filter, limit int, err error) {

@@ -35,6 +35,9 @@ func (e *Engine) Start(ctx context.Context) error {
 	}
 	e.Subscribe(newEventLog(e.logger).write)
 
+	if err := e.startMeter(); err != nil {
+		return errors.Join(err, e.close())
+	}
 	if err := e.openLedger(ctx); err != nil {
 		return errors.Join(err, e.close())
 	}
@@ -143,8 +146,9 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
 	defer cancel()
 	nameServerUp := e.pingNameServers(ctx)
+	began := time.Now()
 	consumers, err := e.broker.Subscribe(ctx, subscriptions)
-	if err != nil {
+	if e.calls.note(CallSubscribe, began, err); err != nil {
 		return err
 	}
 	settings := e.settings
@@ -153,6 +157,7 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 		if settings.Lanes[i], err = e.settings.WithOrder(i, consumer.Order()); err != nil {
 			return fmt.Errorf("%w the settings: %w", broker.ErrRefused, err)
 		}
+		e.backlogs[i].measureWith(consumer)
 	}
 	if err := e.placeGroups(ctx, nameServerUp.Load()); err != nil {
 		return err
@@ -163,8 +168,8 @@ func (e *Engine) subscribe(ctx context.Context, subscriptions []broker.Subscript
 		return nil
 	}
 	group, err := actors.Start(actors.Options{
-		Settings: settings, Consumers: consumers, Handler: e.handler, Deliver: e.delivery.Deliver, Ledger: e.ledger, Left: e.left,
-		Publish: e.publish, Ended: e.ended,
+		Settings: settings, Consumers: e.calls.wrap(consumers), Handler: e.handler, Deliver: e.delivery.Deliver, Ledger: e.ledger, Left: e.left,
+		Publish: e.publish, Ended: e.ended, Tracer: e.options.Tracer,
 		Fail: func(err error) {
 			e.logger.Error("the engine has failed", slog.Any("error", err))
 			e.fail(err)

@@ -45,6 +45,8 @@ type submitted struct {
 	lane      int
 	key       string
 	sent, due time.Time
+	// ticket is its place in the backlog at the broker.
+	ticket int64
 }
 
 func (s submitted) record(id string) *ledger.Record {
@@ -88,9 +90,10 @@ func (e *Engine) Submit(ctx context.Context, lane string, submission Submission)
 	if message.Properties, err = submission.properties(); err != nil {
 		return "", err
 	}
+	e.stampTrace(ctx, &message)
 	// Noted first, since the job may end before the send returns.
 	message.ID = broker.NewID()
-	e.submitted.Add(message.ID, submitted{lane: index, key: terms.Key(submission.Key), sent: now, due: submission.At})
+	e.submitted.Add(message.ID, submitted{lane: index, key: terms.Key(submission.Key), sent: now, due: submission.At, ticket: e.backlogs[index].ticket()})
 	id, err := e.send(ctx, message)
 	if err != nil {
 		e.submitted.Remove(message.ID)
@@ -109,7 +112,28 @@ func (e *Engine) publish(events []gantry.Event) {
 			}
 		}
 	}
+	e.countArrivals(events)
+	e.monitor.Observe(events)
 	e.events.publish(events)
+}
+
+func (e *Engine) countArrivals(events []gantry.Event) {
+	var lane string
+	var arrived int64
+	flush := func() {
+		if arrived > 0 {
+			e.backlogs[e.laneIndex(lane)].receive(arrived)
+		}
+	}
+	for i := range events {
+		if event := &events[i]; event.Kind == gantry.JobReceived && event.Lane == lane {
+			arrived++
+		} else if event.Kind == gantry.JobReceived {
+			flush()
+			lane, arrived = event.Lane, 1
+		}
+	}
+	flush()
 }
 
 func (e *Engine) send(ctx context.Context, message broker.Message) (string, error) {
@@ -126,7 +150,10 @@ func (e *Engine) send(ctx context.Context, message broker.Message) (string, erro
 	if phase == stopped || target == nil {
 		return "", ErrNotRunning
 	}
-	return target.Send(ctx, message)
+	began := time.Now()
+	id, err := target.Send(ctx, message)
+	e.calls.note(CallSend, began, err)
+	return id, err
 }
 
 // properties writes the job's terms as any producer would.

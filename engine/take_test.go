@@ -130,6 +130,7 @@ func TestALapsedLeaseClosesItsSlotAndLateAnswersChangeNothing(t *testing.T) {
 
 		again := takeOne(t, kit, engine.Wish{})
 		assert.Equal(t, 2, again.Job.Attempt)
+		require.ErrorContains(t, again.Save(t.Context(), []byte("{"), []byte("refused ")), "JSON")
 		require.NoError(t, again.Save(t.Context(), []byte("1"), []byte("one ")))
 		require.NoError(t, again.Save(t.Context(), []byte("1"), []byte("one ")))
 		_, lookup := kit.Engine.Lease(late.ID)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"database/sql"
 	"slices"
 	"strings"
 	"time"
@@ -18,28 +19,58 @@ type Filter struct {
 	Since time.Time
 	// Error is part of the last error's text.
 	Error string
-	// Before is a Seq; only earlier records match.
-	Before uint64
+	// Only records with a Seq from From up to Before match.
+	From, Before uint64
 }
 
 // Matches reports whether the filter selects a record.
 func (f *Filter) Matches(r *Record) bool {
 	return (f.State == "" || r.State == f.State) && (f.Lane == nil || r.Lane == *f.Lane) && (f.Key == "" || r.Key == f.Key) &&
-		!r.Sent.Before(f.Since) && strings.Contains(r.Error, f.Error) && (f.Before == 0 || r.Seq < f.Before)
+		!r.Sent.Before(f.Since) && strings.Contains(r.Error, f.Error) && (f.Before == 0 || r.Seq < f.Before) && r.Seq >= f.From
+}
+
+// maxExamined bounds the records that one page of a search reads.
+const maxExamined = 20_000
+
+// clauses are the conditions of a query, with their values.
+type clauses struct {
+	conditions []string
+	args       []any
+}
+
+func (c *clauses) narrow(wanted bool, condition string, value any) {
+	if wanted {
+		c.conditions, c.args = append(c.conditions, condition), append(c.args, value)
+	}
+}
+
+func (c *clauses) String() string { return strings.Join(c.conditions, " AND ") }
+
+// indexed returns the part of the filter that an index answers.
+func (f *Filter) indexed() *clauses {
+	where := &clauses{conditions: []string{"1 = 1"}}
+	// A key narrows more than a state, so its index is the one to use.
+	where.narrow(f.Key != "", "job_key = ?", f.Key)
+	where.narrow(f.Key == "" && f.State != "", "state = ?", string(f.State))
+	where.narrow(f.Before != 0, "seq < ?", f.Before)
+	where.narrow(f.From != 0, "seq >= ?", f.From)
+	return where
+}
+
+// Reach returns the From that keeps a search quick however few records match, or 0 if it needs none.
+func (l *Ledger) Reach(filter Filter) (from uint64, err error) {
+	if filter.Error == "" && filter.Lane == nil && filter.Since.IsZero() {
+		return 0, nil
+	}
+	where := filter.indexed()
+	_, err = l.oneRow([]any{&from}, `SELECT seq FROM jobs WHERE `+where.String()+` ORDER BY seq DESC LIMIT 1 OFFSET ?`, append(where.args, maxExamined)...)
+	return from, err
 }
 
 // List returns up to limit records that match, newest first, without checkpoints.
 func (l *Ledger) List(filter Filter, limit int) (records []*Record, err error) {
-	conditions, args := []string{"1 = 1"}, []any{}
-	narrow := func(wanted bool, condition string, value any) {
-		if wanted {
-			conditions, args = append(conditions, condition), append(args, value)
-		}
-	}
-	// A key narrows more than a state, so its index is the one to use.
-	narrow(filter.Key != "", "job_key = ?", filter.Key)
-	narrow(filter.Key == "" && filter.State != "", "state = ?", string(filter.State))
-	narrow(filter.Before != 0, "seq < ?", filter.Before)
+	where := filter.indexed()
+	narrow := where.narrow
 	narrow(!filter.Since.IsZero(), "sent_at >= ?", filter.Since.UnixMicro())
 	narrow(filter.Error != "", "error LIKE ? ESCAPE '!'", "%"+likeEscaper.Replace(filter.Error)+"%")
 	if filter.Lane != nil {
@@ -52,8 +83,22 @@ func (l *Ledger) List(filter Filter, limit int) (records []*Record, err error) {
 			records = append(records, record)
 		}
 		return len(records) < limit
-	}, `SELECT `+recordColumns+` FROM jobs WHERE `+strings.Join(conditions, " AND ")+` ORDER BY seq DESC`, args...)
+	}, `SELECT `+recordColumns+` FROM jobs WHERE `+where.String()+` ORDER BY seq DESC`, where.args...)
 	return slices.Clip(records), err
 }
 
 var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+
+// EachDead gives the error and the end of the newest dead letters.
+func (l *Ledger) EachDead(limit int, take func(text string, ended time.Time)) error {
+	return l.eachRow(func(rows *sql.Rows) (bool, error) {
+		var text string
+		var ended sql.NullInt64
+		var origin int64
+		err := rows.Scan(&text, &ended, &origin)
+		if err == nil && slices.Contains(l.laneIDs, origin) {
+			take(text, timeOf(ended))
+		}
+		return true, err
+	}, `SELECT substr(error, 1, 300), ended_at, origin FROM jobs WHERE state = 'dead' ORDER BY seq DESC LIMIT ?`, limit)
+}

@@ -3,44 +3,91 @@ package server
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gantry/gantry/config"
+)
+
+// maxRequests are served at once. It leaves room beside the workers that may wait for jobs.
+const maxRequests = 16_384
+
+// role is what a caller may do.
+type role int
+
+const (
+	stranger role = iota
+	reader
+	operator
 )
 
 // guard keeps out callers without the token, and web pages that would use the
 // browser of someone who can reach the API.
 type guard struct {
-	token config.Secret
-	// onLoopback is false when the API is open to a network. It then goes by any
-	// name, and the settings have a token.
-	onLoopback bool
-	origins    http.CrossOriginProtection
+	token, readToken config.Secret
+	// anyHost is true when the API is open to a network under no stated name. The settings then have a token.
+	anyHost bool
+	hosts   []string
+	origins http.CrossOriginProtection
+	// additions holds those that strangers may see something of, by pattern.
+	additions map[string]Addition
+	serving   atomic.Int64
 }
 
 func newGuard(settings config.Config) *guard {
-	return &guard{token: settings.Token, onLoopback: namesLoopback(settings.Listen)}
+	return &guard{
+		token: settings.Token, readToken: settings.ReadToken, hosts: settings.Hosts, additions: map[string]Addition{},
+		anyHost: !namesLoopback(settings.Listen) && len(settings.Hosts) == 0,
+	}
 }
 
-func (g *guard) protect(next http.Handler) http.HandlerFunc {
+func (g *guard) protect(mux *http.ServeMux) http.HandlerFunc {
+	next := withProblems(mux)
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		switch {
+		defer g.serving.Add(-1)
+		crowded, isProbe := g.serving.Add(1) > maxRequests, r.URL.Path == healthPath || r.URL.Path == readyPath
+		switch role := g.roleOf(r.Header.Get("Authorization")); {
 		// A page can point its own name at 127.0.0.1, but cannot hide that name.
-		case g.onLoopback && !namesLoopback(r.Host):
-			writeProblem(w, http.StatusForbidden, "the Host header does not name this machine; use 127.0.0.1 or localhost, in a reverse proxy too")
+		case !g.answersTo(r.Host) && (!isProbe || len(g.hosts) == 0):
+			writeProblem(w, http.StatusForbidden, "the Host header does not name this machine; use 127.0.0.1 or localhost, or list the name in the setting hosts")
 		case g.isCrossSite(r):
 			writeProblem(w, http.StatusForbidden, "requests from other sites' pages are refused")
-		case r.URL.Path != healthPath && r.URL.Path != readyPath && !g.admits(r.Header.Get("Authorization")):
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeProblem(w, http.StatusUnauthorized, `the token is missing or wrong; send it as "Authorization: Bearer TOKEN"`)
+		case isProbe:
+			next(w, r)
+		case crowded:
+			w.Header().Set("Retry-After", "1")
+			writeProblem(w, http.StatusTooManyRequests, fmt.Sprintf("%d requests are under way already; try again in a moment", maxRequests))
+		case role == stranger:
+			_, pattern := mux.Handler(r)
+			g.additions[pattern].serveStranger(w, r, next)
+		case role == reader && r.Method != http.MethodGet && r.Method != http.MethodHead:
+			writeProblem(w, http.StatusForbidden, "read_token changes nothing; use token for that")
 		default:
-			next.ServeHTTP(w, r)
+			next(w, r)
 		}
 	}
+}
+
+func (a Addition) serveStranger(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+	if a.Public {
+		next(w, r)
+		return
+	}
+	if w.Header().Set("WWW-Authenticate", "Bearer"); a.SignIn != nil {
+		a.SignIn.ServeHTTP(w, r)
+		return
+	}
+	writeProblem(w, http.StatusUnauthorized, `the token is missing or wrong; send it as "Authorization: Bearer TOKEN"`)
+}
+
+func (g *guard) answersTo(hostAndPort string) bool {
+	return g.anyHost || namesLoopback(hostAndPort) || slices.Contains(g.hosts, strings.ToLower((&url.URL{Host: hostAndPort}).Hostname()))
 }
 
 func namesLoopback(hostAndPort string) bool {
@@ -58,12 +105,23 @@ func (g *guard) isCrossSite(r *http.Request) bool {
 	return g.origins.Check(&asWrite) != nil
 }
 
-// admits compares digests, so that timing gives away not even the token's length.
-func (g *guard) admits(authorization string) bool {
+// roleOf compares digests, so that timing gives away not even a token's length.
+func (g *guard) roleOf(authorization string) role {
 	if g.token == "" {
-		return true
+		return operator
 	}
 	scheme, offered, _ := strings.Cut(authorization, " ")
-	want, got := sha256.Sum256([]byte(g.token)), sha256.Sum256([]byte(strings.TrimSpace(offered)))
-	return subtle.ConstantTimeCompare(want[:], got[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+	got := sha256.Sum256([]byte(strings.TrimSpace(offered)))
+	is := func(token config.Secret) bool {
+		want := sha256.Sum256([]byte(token))
+		return subtle.ConstantTimeCompare(want[:], got[:]) == 1 && token != "" && strings.EqualFold(scheme, "Bearer")
+	}
+	switch {
+	case is(g.token):
+		return operator
+	case is(g.readToken):
+		return reader
+	default:
+		return stranger
+	}
 }

@@ -32,7 +32,8 @@ func (in *showInput) Resolve(ctx huma.Context) []error {
 }
 
 type listInput struct {
-	State  string `query:"state" doc:"delayed, queued, running, retrying, done, dead, cancelled or expired."`
+	ID     string `query:"id" doc:"The job's id."`
+	State  string `query:"state" doc:"delayed, queued, running, retrying, delivering, done, dead, cancelled or expired."`
 	Lane   string `query:"lane" doc:"The lane's name."`
 	Key    string `query:"key" doc:"The job's key."`
 	Since  string `query:"since" doc:"The earliest time of sending, or a duration back from now such as 2h."`
@@ -91,7 +92,7 @@ func (a *api) answer(job engine.JobStatus, err error) (*jobOutput, error) {
 func (a *api) list(_ context.Context, in *listInput) (*listOutput, error) {
 	query := queryReader{zone: a.zone}
 	filter := engine.JobFilter{
-		State: gantry.State(in.State), Lane: in.Lane, Key: in.Key, Error: in.Error,
+		ID: in.ID, State: gantry.State(in.State), Lane: in.Lane, Key: in.Key, Error: in.Error,
 		Since: query.since("since", in.Since), Limit: in.Limit, Cursor: in.Cursor,
 	}
 	if err := query.err(); err != nil {

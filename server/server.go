@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,7 +24,9 @@ type api struct {
 	guard  *guard
 	logger *slog.Logger
 	// zone is nil unless the settings have a timezone.
-	zone *time.Location
+	zone     *time.Location
+	streams  atomic.Int64
+	statuses statusCache
 }
 
 // Addition is served beside the API, as the dashboard and the metrics are.
@@ -33,6 +36,8 @@ type Addition struct {
 	Handler http.Handler
 	// Public is true for what holds no data, and so needs no token.
 	Public bool
+	// SignIn answers callers without a token, with status 401, in place of the usual error.
+	SignIn http.Handler
 }
 
 // New returns the API of an engine, guarded as the engine's Listen and Token
@@ -54,11 +59,14 @@ func New(e *engine.Engine, logger *slog.Logger, additions ...Addition) http.Hand
 	a.addTakeRoute(routes)
 	a.addLeaseRoutes(routes)
 	a.addStatusRoutes(routes)
+	a.addHistoryRoutes(routes)
+	a.addEventsRoute(routes)
 	mux.Handle("GET /openapi.json", specification(routes))
 	for _, addition := range additions {
 		mux.Handle(addition.Pattern, addition.Handler)
+		a.guard.additions[addition.Pattern] = addition
 	}
-	return a.guard.protect(withProblems(mux))
+	return a.guard.protect(mux)
 }
 
 // humaConfig leaves out huma's documentation page, which loads scripts from the

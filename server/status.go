@@ -64,7 +64,7 @@ func (a *api) ready(_ context.Context, in *readyInput) (*probeOutput, error) {
 	switch reason := a.engine.Ready(); {
 	case reason == nil:
 		return &probeOutput{Body: Probe{Status: "ok"}}, nil
-	case a.guard.admits(in.Authorization):
+	case a.guard.roleOf(in.Authorization) != stranger:
 		return nil, huma.Error503ServiceUnavailable(reason.Error())
 	default:
 		// The reason may name brokers and topics.

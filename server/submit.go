@@ -14,6 +14,7 @@ import (
 
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/engine"
+	"github.com/gantry/gantry/internal/tracecontext"
 )
 
 // submitTimeout limits the wait for the broker to store a job.
@@ -29,6 +30,9 @@ type submitInput struct {
 	Expires  string   `query:"expires" doc:"The time after which the job is no longer started."`
 	Key      string   `query:"key" doc:"Messages with the same key share one job."`
 	Property []string `query:"property,explode" doc:"A property of the message, as NAME=VALUE. It may be repeated."`
+
+	Traceparent string `header:"traceparent" doc:"The W3C trace that the job continues."`
+	Tracestate  string `header:"tracestate" doc:"It goes with traceparent."`
 
 	body io.Reader
 }
@@ -79,6 +83,7 @@ func (a *api) submit(ctx context.Context, in *submitInput) (*submitOutput, error
 		return nil, a.sendRefusal(in.Lane, broker.ErrTooLarge)
 	}
 
+	ctx = tracecontext.With(ctx, tracecontext.New(in.Traceparent, in.Tracestate))
 	ctx, cancel := context.WithTimeout(ctx, submitTimeout)
 	defer cancel()
 	id, err := a.engine.Submit(ctx, in.Lane, submission)

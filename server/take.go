@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/gantry/gantry/engine"
+	"github.com/gantry/gantry/internal/tracecontext"
 )
 
 type takeInput struct {
@@ -27,6 +29,8 @@ type takeInput struct {
 // Resolve keeps the response, whose deadline a wait must move.
 func (in *takeInput) Resolve(ctx huma.Context) []error {
 	_, in.response = humago.Unwrap(ctx)
+	// Until a body has been read, net/http does not notice a worker that hangs up, and it would get a job.
+	_, _ = io.CopyN(io.Discard, ctx.BodyReader(), maxReason)
 	return nil
 }
 
@@ -57,6 +61,9 @@ type TakenJob struct {
 	Body       string            `json:"body,omitempty" doc:"The body, if it is UTF-8."`
 	BodyBase64 []byte            `json:"body_base64,omitempty" doc:"The body, if it is not."`
 	Checkpoint json.RawMessage   `json:"checkpoint,omitempty" doc:"Where to go on, if the job has saved that."`
+
+	Traceparent string `json:"traceparent,omitempty" doc:"The W3C trace for the worker to continue."`
+	Tracestate  string `json:"tracestate,omitempty"`
 }
 
 type takeOutput struct{ Body Taken }
@@ -92,10 +99,10 @@ func (a *api) take(ctx context.Context, in *takeInput) (*takeOutput, error) {
 	}
 	taken := Taken{Leases: make([]Lease, len(leases))}
 	for i, lease := range leases {
-		job, expires := lease.Job, lease.Expires()
+		job, expires, trace := lease.Job, lease.Expires(), tracecontext.From(lease.Context())
 		taken.Leases[i] = Lease{ID: lease.ID, Expires: expires, Seconds: secondsUntil(expires), Job: TakenJob{
 			ID: job.ID, Lane: job.Lane, Attempt: job.Attempt, Replay: job.Replay, Born: job.Born, Tag: job.Tag, Keys: job.Keys, Group: job.Group,
-			Properties: job.Properties, Checkpoint: job.Run.LastCheckpoint(),
+			Properties: job.Properties, Checkpoint: job.Run.LastCheckpoint(), Traceparent: trace.Parent, Tracestate: trace.State,
 		}}
 		if _, err := job.Born.MarshalJSON(); err != nil {
 			taken.Leases[i].Job.Born = time.Time{} // a producer can claim any year

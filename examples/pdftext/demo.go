@@ -12,7 +12,9 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/dashboard"
 	"github.com/gantry/gantry/engine"
+	"github.com/gantry/gantry/server"
 )
 
 // The lanes of an engine with default settings.
@@ -22,7 +24,8 @@ const (
 )
 
 // runDemo runs the PDFs in folder, or samples if it is "", and tells out about it.
-func runDemo(ctx context.Context, folder string, out io.Writer) (err error) {
+// With stay, the dashboard is served on until ctx ends.
+func runDemo(ctx context.Context, folder string, stay bool, out io.Writer) (err error) {
 	scratch, err := os.MkdirTemp("", "gantry-demo-")
 	if err != nil {
 		return err
@@ -39,18 +42,29 @@ func runDemo(ctx context.Context, folder string, out io.Writer) (err error) {
 
 	d := &demo{plan: cast, account: newAccount(out), failed: make(chan error, 1)}
 	d.extractor = &extractor{folder: textFolder, pace: cast.pace(), onPage: d.onPage}
-	d.engine, err = engine.New(config.Config{DataDir: filepath.Join(scratch, "broker")},
-		engine.Options{Handler: d, Logger: slog.New(slog.DiscardHandler)})
+	quiet := slog.New(slog.DiscardHandler)
+	d.engine, err = engine.New(config.Config{DataDir: filepath.Join(scratch, "broker")}, engine.Options{Handler: d, Logger: quiet})
 	if err != nil {
 		return err
 	}
+	page, err := server.Listen(ctx, "127.0.0.1:0", server.New(d.engine, quiet, dashboard.Additions()...), quiet)
+	if err != nil {
+		return err
+	}
+	defer page.Close(ctx)
+	defer func() { err = errors.Join(err, d.engine.Stop(context.WithoutCancel(ctx))) }()
 
 	fmt.Fprintf(out, "Extracting the text of %d PDFs (%d pages), one file at a time, on the embedded broker.\n", len(cast.bulk)+1, cast.pages())
+	fmt.Fprintf(out, "Watch it at %s\n", page.URL())
 	fmt.Fprintf(out, "Each page is slowed to %s, to stand in for a slow parser.\n%s\n\n", cast.pace(), cast.note)
 	if err = d.run(ctx); err == nil {
 		d.account.summarize()
 	}
 	fmt.Fprintln(out, "The text is in", textFolder)
+	if stay && err == nil {
+		fmt.Fprintf(out, "The dashboard stays at %s until you press Ctrl-C.\n", page.URL())
+		<-ctx.Done()
+	}
 	return err
 }
 
@@ -65,7 +79,7 @@ type demo struct {
 	failed     chan error
 }
 
-func (d *demo) run(ctx context.Context) (err error) {
+func (d *demo) run(ctx context.Context) error {
 	left, allEnded := len(d.plan.bulk)+1, make(chan struct{})
 	d.engine.Subscribe(func(event gantry.Event) {
 		if event.Kind == gantry.JobDone || event.Kind == gantry.JobDead {
@@ -77,7 +91,6 @@ func (d *demo) run(ctx context.Context) (err error) {
 	if err := d.engine.Start(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, d.engine.Stop(context.WithoutCancel(ctx))) }()
 
 	for _, bulk := range d.plan.bulk {
 		if err := d.submit(ctx, bulkLane, bulk); err != nil {

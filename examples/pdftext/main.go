@@ -13,10 +13,13 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"golang.org/x/term"
 )
 
 func main() {
 	folder := flag.String("dir", "", "a `folder` of PDFs (default: samples made on the spot)")
+	stay := flag.Bool("stay", term.IsTerminal(int(os.Stdout.Fd())), "serve the dashboard on after the last job (default: on a terminal)")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "pdftext: unexpected %q; name a folder with -dir\n", flag.Arg(0))
@@ -24,7 +27,7 @@ func main() {
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := runDemo(ctx, *folder, os.Stdout)
+	err := runDemo(ctx, *folder, *stay, os.Stdout)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "pdftext:", err)

@@ -52,3 +52,14 @@ func (h *Histogram) Quantile(share float64) time.Duration {
 	}
 	return 0
 }
+
+// Spread is the median and the 99th percentile, in seconds.
+type Spread struct {
+	P50 float64 `json:"p50"`
+	P99 float64 `json:"p99"`
+}
+
+// Spread sums the histogram up.
+func (h *Histogram) Spread() Spread {
+	return Spread{P50: h.Quantile(0.5).Seconds(), P99: h.Quantile(0.99).Seconds()}
+}

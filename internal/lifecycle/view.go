@@ -10,6 +10,9 @@ import (
 // view hides an end that a crash could still undo.
 func (j *Job) view() ledger.Record {
 	record := j.Record
+	if len(j.leases) > 0 && len(j.Leases) == 0 {
+		record.Leases = []ledger.Lease{{Expires: j.leases[0].Expires}}
+	}
 	if j.saving.endPending && j.before != "" {
 		record.State, record.Ended = j.before, time.Time{}
 	}
