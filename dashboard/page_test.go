@@ -70,7 +70,7 @@ func TestThePageFollowsAJobThatIsPreemptedAndResumes(t *testing.T) {
 		}
 		return nil
 	})
-	b := openTab(t, s.url)
+	b := openTab(t, s.url+"#zoom=10m")
 	b.see("#health", "All is well")
 	b.see(".empty", "gantry send urgent")
 	b.look("empty")

@@ -31,6 +31,7 @@ export default {
   "unit.m": "{n} min",
   "unit.h": "{n} h",
   "unit.d": "{n} d",
+  "span.15s": "15 s",
   "span.1m": "1 min",
   "span.5m": "5 min",
   "span.10m": "10 min",

@@ -7,14 +7,14 @@ import { t } from "./i18n.js";
 import { choices, laneChip, laneStyle, section } from "./parts.js";
 import { amended, now, route, state } from "./store.js";
 
-const spans = { "1m": 60e3, "10m": 600e3, "1h": 3600e3 };
+const spans = { "15s": 15e3, "1m": 60e3, "10m": 600e3, "1h": 3600e3 };
 const drawnSlots = 32;
 const marks = { preempted: "paused", frozen: "paused", retrying: "failed", dead: "failed", postponed: "failed", split: "failed" };
 
 // Unless one is chosen, the span is the shortest that holds a few jobs.
 function chosenSpan() {
-  const longest = Math.max(0, ...state.status.lanes.map((lane) => lane.job_seconds)) * 1000;
-  return Object.hasOwn(spans, route().zoom ?? "") ? route().zoom : (Object.keys(spans).find((name) => spans[name] >= 3 * longest) ?? "1h");
+  const longest = Math.max(0, ...state.status.lanes.map((lane) => lane.job_seconds)) * 1000 || 10e3;
+  return Object.hasOwn(spans, route().zoom ?? "") ? route().zoom : (Object.keys(spans).find((name) => spans[name] >= 4 * longest) ?? "1h");
 }
 
 export function timeline() {

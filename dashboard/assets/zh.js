@@ -31,6 +31,7 @@ export default {
   "unit.m": "{n} 分",
   "unit.h": "{n} 小时",
   "unit.d": "{n} 天",
+  "span.15s": "15 秒",
   "span.1m": "1 分钟",
   "span.5m": "5 分钟",
   "span.10m": "10 分钟",
