@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"unicode/utf8"
 
@@ -45,6 +46,30 @@ func readNamed(name string, stdin io.Reader, read func(input io.Reader) error) e
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
+}
+
+// countLines returns how many jobs readLines will make of the inputs, or 0 if one of them can be read only once.
+func countLines(names []string, stdin io.Reader) (lines int) {
+	for _, name := range names {
+		if info, err := os.Stat(name); name != stdinName && (err != nil || !info.Mode().IsRegular()) {
+			return 0 // Even opening a named pipe would disturb its writer.
+		}
+		err := readNamed(name, stdin, func(input io.Reader) error {
+			file, ok := input.(*os.File)
+			if !ok || !isRegularFile(file) {
+				return errors.ErrUnsupported
+			}
+			start, err := file.Seek(0, io.SeekCurrent)
+			if err != nil {
+				return err
+			}
+			return readLines(io.NewSectionReader(file, start, math.MaxInt64-start), func([]byte) error { lines++; return nil })
+		})
+		if err != nil {
+			return 0
+		}
+	}
+	return lines
 }
 
 // readWhole submits the input as one body, byte for byte.

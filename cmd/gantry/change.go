@@ -76,6 +76,8 @@ reach other producers' backlog at the broker. Without --state they choose only j
 ` + strings.Join(stateNames(f.usual), ", ") + ".",
 		Example: example,
 		RunE:    f.run,
+
+		ValidArgsFunction: jobsIn(f.states()...).all,
 	}
 	f.selector.register(command, f.states())
 	flags := command.Flags()

@@ -35,8 +35,8 @@ const plainWorker = `worker:
   timeout: 15m`
 
 type initFlags struct {
-	output      string
-	force, full bool
+	output            string
+	force, full, json bool
 }
 
 func newInitCommand() *cobra.Command {
@@ -59,6 +59,7 @@ The presets are: ` + strings.Join(config.Presets(), ", ") + ".",
 	flags.StringVarP(&given.output, "output", "o", settingsFile, "the `file` to write, or - for standard output")
 	flags.BoolVar(&given.force, "force", false, "overwrite files that exist")
 	flags.BoolVar(&given.full, "full", false, "write the whole preset in place of its name")
+	flags.BoolVar(&given.json, "json", false, "print the names of the files as JSON")
 	return command
 }
 
@@ -74,7 +75,9 @@ func (f *initFlags) run(command *cobra.Command, arguments []string) (err error) 
 	} else if f.full {
 		return usagef("--full needs a preset: %s", strings.Join(config.Presets(), ", "))
 	}
-	if f.output == stdinName {
+	if f.output == stdinName && f.json {
+		return usagef("give --json or -o -, not both")
+	} else if f.output == stdinName {
 		return filling.write(command.OutOrStdout())
 	}
 
@@ -93,6 +96,9 @@ func (f *initFlags) run(command *cobra.Command, arguments []string) (err error) 
 		command.PrintErrf("Kept %s; 'gantry schema' prints the current one.\n", printable(schemaPath))
 	} else if err != nil {
 		return err
+	}
+	if f.json {
+		return printJSON(command.OutOrStdout(), map[string]string{"settings": f.output, "schema": schemaPath})
 	}
 	command.PrintErrf("Wrote %s. Next:\n  gantry check -c %[1]s\n  gantry run -c %[1]s\n", printable(shellWord(f.output)))
 	return nil

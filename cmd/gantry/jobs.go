@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 	"math"
+	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -68,20 +70,43 @@ func (f *jobsFlags) run(command *cobra.Command, _ []string) error {
 		command.PrintErrln("No jobs.")
 		return nil
 	case page.Next != "":
-		defer command.PrintErrln("There are more; raise --limit, or use --all.")
+		defer command.PrintErrln("There may be more; raise --limit, or use --all.")
 	}
 	return printJobs(command.OutOrStdout(), page.Jobs)
 }
 
 func printJobs(output io.Writer, jobs []engine.JobStatus) error {
-	list := newTable(output)
-	list.row("ID", "LANE", "STATE", "ATTEMPT", "SENT", "DUE", "KEY", "ERROR")
+	var rows [][]any
 	for _, job := range jobs {
-		reason := job.Error
-		if job.State == gantry.StateDelivering {
-			reason = cmp.Or(job.DeliveryError, reason)
+		var age string
+		if !job.Sent.IsZero() {
+			age = span(time.Since(job.Sent).Seconds())
 		}
-		list.row(job.ID, job.Lane, job.State, job.Attempt, job.Sent, job.Due, shortened(job.Key, listedKey), shortened(reason, listedError))
+		rows = append(rows, []any{
+			job.ID, job.Lane, job.State, job.Attempt, age,
+			place(job.Position), estimateCell(startsIn(&job), job.IsLowerBound), job.Progress, shortened(job.Key, listedKey), why(&job),
+		})
 	}
+	list := newTable(output)
+	list.list([]string{"ID", "LANE", "STATE", "TRY", "AGE"}, []string{"PLACE", "WAIT", "PROGRESS", "KEY", "WHY"}, rows)
 	return list.flush()
+}
+
+// why gives the error of a job that has failed, or else what it waits for.
+func why(job *engine.JobStatus) string {
+	reason := job.Error
+	if job.State == gantry.StateDelivering {
+		reason = cmp.Or(job.DeliveryError, reason)
+	}
+	if reason == "" || job.State == gantry.StateQueued {
+		return cmp.Or(waitReason(job.WaitsFor), shortened(reason, listedError))
+	}
+	return shortened(reason, listedError)
+}
+
+func place(position int) string {
+	if position == 0 {
+		return ""
+	}
+	return strconv.Itoa(position)
 }

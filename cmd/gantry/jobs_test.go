@@ -99,7 +99,7 @@ func TestADeadLetterIsShownAndRetried(t *testing.T) {
 		assert.Contains(t, text, id)
 		assert.Contains(t, text, `no \x1b[1mfile`)
 	}
-	assert.Regexp(t, `bulk +bulk +0 +0 +0 +0 +0 +0 +1 `, running.ask("status"))
+	assert.Regexp(t, `bulk +0 +0 +0 +0 +0 +0 +1 `, running.ask("status"))
 	assert.Empty(t, running.ask("cancel", "--lane", "bulk"), "dead letters are removed only on request")
 
 	require.NoError(t, os.WriteFile(input, []byte("mended"), 0o600))
@@ -168,7 +168,7 @@ func TestADeliveryIsAwaitedAndKept(t *testing.T) {
 		assert.Regexp(t, `(?s)Ending +done.*Delivery error .*502`, invoke("", "show", id, "--server", running.url).stdout)
 	}, patience, 5*time.Millisecond)
 	assert.Regexp(t, `delivering .*502`, running.ask("jobs"))
-	assert.Regexp(t, `bulk +bulk +0 +0 +0 +0 +1 `, running.ask("status"))
+	assert.Regexp(t, `bulk +0 +0 +0 +0 +1 `, running.ask("status"))
 	assert.Empty(t, running.ask("cancel", "--lane", "bulk"))
 	assert.Contains(t, running.ask("cancel", "--state", "delivering", "--dry-run"), id)
 	assert.Contains(t, running.ask("retry", "--state", "delivering"), id)

@@ -41,6 +41,7 @@ func execute(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		newRunCommand(), newSendCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(),
 		newCancelCommand(), newRetryCommand(), newPromoteCommand(), newPauseCommand(), newResumeCommand(), newReleaseCommand(),
 		newPeekCommand(), newSeekCommand(), newVersionCommand())
+	addCompletions(root)
 	root.SetArgs(arguments)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

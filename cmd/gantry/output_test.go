@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -35,27 +36,39 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestStatusSaysWhatNeedsAttention(t *testing.T) {
-	snapshot := engine.Snapshot{Name: "parser", Reason: "the disk is full"}
-	snapshot.BreakerOpen = true
-	snapshot.Lanes = []engine.LaneStatus{{Name: "bulk", OnlyCopy: 2, Rescuing: true}}
-	snapshot.Slots = []engine.SlotStatus{{Slot: 1, State: "unknown", ClosedUntil: time.Now()}}
-	snapshot.Orphans = []engine.Orphan{{Name: "old", Jobs: 1}}
-	var printed strings.Builder
-	require.NoError(t, printStatus(&printed, snapshot))
-	for _, want := range []string{"not ready: the disk is full", "unwell", "2 jobs near or past", "being copied", "Lane old has", "gantry release 1"} {
-		assert.Contains(t, printed.String(), want)
+	const id = "01019435A1B2C3D4E5F60718293A4B5C6D"
+	snapshot := engine.Snapshot{Name: "parser", Time: time.Now(), Reason: "the disk is full", Alarms: []engine.Alarm{
+		{Text: "The ledger cannot be used.", Detail: "disk is full", Fix: "Free space."},
+		{Text: "The target http://me:pw@b is unwell.", Detail: "GET /?read_token=pw: 503", Fix: "Mend it."},
+	}}
+	snapshot.Lanes = []engine.LaneStatus{
+		{Name: "chat", Topic: "doc-chat"},
+		{Name: "bulk", Topic: "doc-bulk", Queued: 1e6, Done: 25e6, Backlog: true, JobSeconds: 0.25, OldestWaitSeconds: 7260, DrainSeconds: 25e4, DrainIsLowerBound: true},
 	}
-}
-
-func TestStatusShowsTargets(t *testing.T) {
-	var snapshot engine.Snapshot
-	snapshot.BreakerOpen = true
-	snapshot.Slots = []engine.SlotStatus{{Slot: 1, State: "running", Target: "http://a"}, {Slot: 2, State: "unknown", Target: "http://me:pw@b", Unwell: true}}
-	snapshot.Frozen = []engine.SlotStatus{{Slot: 1, State: "frozen", Lane: "bulk", JobID: "J", Target: "http://a"}}
+	snapshot.Slots = []engine.SlotStatus{{Slot: 1, State: "unknown", Target: "http://me:pw@b"}}
+	snapshot.Frozen = []engine.SlotStatus{{Slot: 1, State: "frozen", Lane: "bulk", JobID: id, Since: snapshot.Time.Add(-90 * time.Second), Target: "http://a"}}
 	var printed strings.Builder
 	require.NoError(t, printStatus(&printed, snapshot))
-	assert.Regexp(t, `(?s)target http://me:\[hidden]@b is unwell.*manual.*gantry release 2.*TARGET.*\n1 +frozen +bulk +J .*http://a`, printed.String())
-	assert.NotContains(t, printed.String(), "pw")
+	assert.Equal(t, `parser is not ready: the disk is full
+! The ledger cannot be used.
+  Free space.
+! The target http://me:[hidden]@b is unwell.
+  GET /?read_token=[hidden] 503
+  Mend it.
+! Lane bulk may have more messages at the broker, which are not counted here.
+
+LANE  DELAYED  QUEUED   RUNNING  RETRYING  DELIVERING  DONE      DEAD  CANCELLED  EXPIRED
+chat  0        0        0        0         0           0         0     0          0
+bulk  0        1000000  0        0         0           25000000  0     0          0
+
+LANE  TOPIC     JOB-TIME  DRAINS-IN  BACKLOG  OLDEST
+chat  doc-chat  -         -          -        -
+bulk  doc-bulk  250ms     >=2d21h    -        2h1m
+
+SLOT  STATE    LANE  JOB                                 FOR    PROGRESS  TARGET
+1     unknown  -     -                                   -      -         http://me:[hidden]@b
+1     frozen   bulk  01019435A1B2C3D4E5F60718293A4B5C6D  1m30s  -         http://a
+`, printed.String())
 }
 
 // scriptedEngine takes a job with the id 1, and leaves the other routes to the test.
@@ -102,9 +115,42 @@ func TestAForgottenJobIsGivenUp(t *testing.T) {
 func TestListingFollowsPages(t *testing.T) {
 	routes, url := scriptedEngine(t)
 	routes.HandleFunc("GET /v1/jobs", func(w http.ResponseWriter, r *http.Request) {
-		pages := map[string]string{"": `{"jobs": [{"id": "B"}], "next": "more"}`, "more": `{"jobs": [{"id": "A"}]}`}
+		pages := map[string]string{
+			"": `{"jobs": [], "next": "3"}`, "3": `{"jobs": [{"id": "B"}], "next": "2"}`, "2": `{"jobs": [], "next": "1"}`, "1": `{"jobs": [{"id": "A"}]}`,
+		}
 		answering(http.StatusOK, pages[r.URL.Query().Get("cursor")])(w, r)
 	})
-	assert.Regexp(t, `\nB .*\nA `, invoke("", "jobs", "--all", "--server", url).stdout)
-	assert.Contains(t, invoke("", "jobs", "--limit", "1", "--server", url).stderr, "There are more")
+	assert.Regexp(t, `\nB .*\nA `, invoke("", "jobs", "--server", url).stdout)
+	assert.Regexp(t, `\nA .*\nB `, invoke("", "retry", "--error", "rare", "--dry-run", "--server", url).stdout)
+	first := invoke("", "jobs", "--limit", "1", "--server", url)
+	assert.Regexp(t, `\nB .*\n$`, first.stdout)
+	assert.Contains(t, first.stderr, "There may be more")
+}
+
+func TestWaitingJobsSayWhyAndHowLong(t *testing.T) {
+	const waiting = `{"id": "B", "lane": "bulk", "state": "queued", "waits_for": "urgent_jobs", "position": 7, "eta_seconds": 200, "finish_seconds": 230, "eta_is_lower_bound": true}`
+	routes, url := scriptedEngine(t)
+	routes.HandleFunc("GET /v1/jobs/B", answering(http.StatusOK, waiting))
+	routes.HandleFunc("GET /v1/jobs", answering(http.StatusOK, `{"jobs": [`+waiting+`, {"id": "A", "lane": "bulk", "state": "dead", "attempt": 1, "error": "torn"}]}`))
+	assert.Equal(t, `ID  LANE  STATE   TRY  AGE  PLACE  WAIT     WHY
+B   bulk  queued  0    -    7      >=3m20s  more urgent jobs
+A   bulk  dead    1    -    -      -        torn
+`, invoke("", "jobs", "--server", url).stdout)
+	assert.Regexp(t, `Waits for +more urgent jobs\nPlace in line +7\nStarts in +at least 3m20s\nEnds in +at least 3m50s\n`, invoke("", "show", "B", "--server", url).stdout)
+}
+
+func TestJSONOfCommandsWithoutAnEngine(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a.yaml")
+	for _, c := range [][]string{
+		{`"go": "go1`, "version"},
+		{`"properties"`, "schema"},
+		{`gantry.schema.json"`, "init", "-o", file},
+		{`"steps": []`, "setup", "-c", file},
+		{`"POST http://parser"`, "try", "-c", writeFile(t, "b.yaml", `worker: {http: {url: "http://parser"}}`), "-"},
+	} {
+		ended := invoke("x", append(c[1:], "--json")...)
+		assert.Equal(t, exitSuccess, ended.status, ended.stderr)
+		assert.True(t, json.Valid([]byte(ended.stdout)), ended.stdout)
+		assert.Contains(t, ended.stdout, c[0])
+	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -77,9 +76,5 @@ func printEntryJSON(output io.Writer, entry broker.Entry) error {
 	default:
 		shown.BodyBase64 = entry.Body
 	}
-	encoded, err := json.Marshal(shown)
-	if err != nil {
-		return err
-	}
-	return printEncoded(output, encoded)
+	return printJSONLine(output, shown)
 }

@@ -59,7 +59,7 @@ func printableLines(text string) string {
 // resultOutput passes bytes as they are to a file or a pipe, and escaped to a
 // terminal. Closing it leaves the output open.
 func resultOutput(output io.Writer) io.WriteCloser {
-	if isTerminal(output) {
+	if bar, ok := output.(*progress); isTerminal(output) || ok && isTerminal(bar.results) {
 		return transform.NewWriter(output, escaper{kept: "\n\t"})
 	}
 	return transform.NewWriter(output, transform.Nop)

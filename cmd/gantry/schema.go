@@ -12,7 +12,7 @@ import (
 const schemaFile = "gantry.schema.json"
 
 func newSchemaCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:     "schema",
 		Short:   "Print the JSON Schema of the settings, for editors",
 		Example: "  gantry schema > " + schemaFile,
@@ -22,4 +22,6 @@ func newSchemaCommand() *cobra.Command {
 			return err
 		},
 	}
+	command.Flags().Bool("json", false, "print JSON, as it does anyway")
+	return command
 }

@@ -6,12 +6,14 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/gantry/gantry/internal/terms"
+	"github.com/gantry/gantry/server"
 )
 
 const stdinName = "-"
@@ -21,6 +23,7 @@ type sendFlags struct {
 	delay, at, expires, key string
 	properties              []string
 	lines, wait             bool
+	json, noProgress        bool
 	timeout                 string
 	engine                  clientFlags
 }
@@ -54,6 +57,8 @@ reason if one does not succeed. It keeps waiting through a restart of the engine
 	flags.StringArrayVar(&given.properties, "property", nil, "a property of the messages, as `NAME=VALUE`; it may be repeated")
 	flags.BoolVar(&given.wait, "wait", false, "wait for the end, and print the result")
 	flags.StringVar(&given.timeout, "timeout", "", "give up waiting after this `duration`; the job goes on")
+	flags.BoolVar(&given.json, "json", false, "print a line of JSON per job: its id, or with --wait its end and result")
+	flags.BoolVar(&given.noProgress, "no-progress", false, "draw no progress bar on a terminal")
 	given.engine.register(flags)
 	return command
 }
@@ -84,35 +89,60 @@ func (f *sendFlags) run(command *cobra.Command, arguments []string) error {
 		}
 	}
 
-	var awaited []string
-	sent := 0
+	bar := newProgress(command, !f.noProgress)
+	defer bar.clear()
+	ids, err := f.sendAll(command, engine, bar, lane, files)
+	bar.clear()
+	switch {
+	case err != nil && len(ids) > 0:
+		for i := 0; f.wait && i < len(ids); i++ {
+			command.PrintErrln("Sent", printable(ids[i]))
+		}
+		return fmt.Errorf("%w (jobs sent before this: %d)", err, len(ids))
+	case err != nil:
+		return err
+	case len(ids) == 0:
+		command.PrintErrln("Nothing was sent: the input has no lines.")
+	case f.wait:
+		follower := &waiter{api: engine, lane: lane, bar: bar, notices: command.ErrOrStderr(), json: f.json}
+		return follower.printResults(command.Context(), ids, timeout)
+	}
+	return nil
+}
+
+// sendAll returns the ids of the jobs that were taken, also with an error.
+func (f *sendFlags) sendAll(command *cobra.Command, engine *client, bar *progress, lane string, files []string) (ids []string, err error) {
+	read, total := readWhole, len(files)
+	if f.lines {
+		if read = readLines; bar.enabled() {
+			total = countLines(files, command.InOrStdin())
+		}
+	}
+	// A bar would be in the way of someone who types the input.
+	counting := total != 1 && (!slices.Contains(files, stdinName) || !isTerminal(command.InOrStdin()))
 	submit := func(body []byte) error {
 		id, err := engine.submit(command.Context(), lane, f.query(), body)
 		if err != nil {
 			return err
 		}
-		sent++
-		if f.wait {
-			awaited = append(awaited, id)
-			return nil
+		switch ids = append(ids, id); {
+		case f.wait:
+		case f.json:
+			err = printJSONLine(bar, server.Submitted{ID: id})
+		default:
+			_, err = fmt.Fprintln(bar, id)
 		}
-		_, err = fmt.Fprintln(command.OutOrStdout(), id)
+		if counting && total > 0 {
+			bar.show("Sending", len(ids), total)
+		} else if counting {
+			bar.show("Sent "+counted(len(ids)), 0, 0)
+		}
 		return err
 	}
-	for _, name := range files {
-		if err := f.sendFile(name, command.InOrStdin(), submit); err != nil && sent > 0 {
-			for _, id := range awaited {
-				command.PrintErrln("Sent", printable(id))
-			}
-			return fmt.Errorf("%w (jobs sent before this: %d)", err, sent)
-		} else if err != nil {
-			return err
-		}
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = readNamed(files[i], command.InOrStdin(), func(input io.Reader) error { return read(input, submit) })
 	}
-	if sent == 0 {
-		command.PrintErrln("Nothing was sent: the input has no lines.")
-	}
-	return newWaiter(engine, lane, command).printResults(command.Context(), awaited, timeout)
+	return ids, err
 }
 
 // checkTerms finds faults before any input is read. The engine reads the times
@@ -178,12 +208,4 @@ func (f *sendFlags) checkFiles(names []string) error {
 		}
 	}
 	return errors.Join(faults...)
-}
-
-func (f *sendFlags) sendFile(name string, stdin io.Reader, submit func(body []byte) error) error {
-	read := readWhole
-	if f.lines {
-		read = readLines
-	}
-	return readNamed(name, stdin, func(input io.Reader) error { return read(input, submit) })
 }

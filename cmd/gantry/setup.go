@@ -17,6 +17,23 @@ const maxQueues = 1024
 type setupFlags struct {
 	settings settingsFlag
 	setup    admin.Setup
+	json     bool
+}
+
+type setupReport struct {
+	DryRun bool        `json:"dry_run"`
+	Steps  []setupStep `json:"steps"`
+}
+
+// setupStep is an [admin.Step] in JSON.
+type setupStep struct {
+	Topic   string   `json:"topic,omitempty"`
+	Group   string   `json:"group,omitempty"`
+	Brokers []string `json:"brokers"`
+	Created bool     `json:"created"`
+	Type    string   `json:"type,omitempty"`
+	Retries int      `json:"retries,omitempty"`
+	FIFO    bool     `json:"fifo,omitempty"`
 }
 
 func newSetupCommand() *cobra.Command {
@@ -36,6 +53,7 @@ broker.nameservers.`,
 	flags.BoolVar(&given.setup.DryRun, "dry-run", false, "show what would be created, and create nothing")
 	flags.IntVar(&given.setup.Queues, "queues", admin.DefaultQueues, "a new topic's queues per broker; 1 keeps the order of arrival, and on a PRIORITY topic each is a level")
 	flags.StringVar(&given.setup.Cluster, "cluster", "", "the `name` of the cluster that gets new topics, if there are several")
+	flags.BoolVar(&given.json, "json", false, "print JSON")
 	return command
 }
 
@@ -51,7 +69,10 @@ func (f *setupFlags) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	sheet := newTable(command.OutOrStdout())
-	if settings.Broker == nil {
+	report := setupReport{DryRun: f.setup.DryRun, Steps: []setupStep{}}
+	if settings.Broker == nil && f.json {
+		return printJSON(command.OutOrStdout(), report)
+	} else if settings.Broker == nil {
 		sheet.row("There is nothing to set up: the embedded broker makes its topics and groups itself.")
 		return sheet.flush()
 	}
@@ -66,6 +87,12 @@ func (f *setupFlags) run(command *cobra.Command, _ []string) error {
 	}
 	f.setup.Lanes, f.setup.Topics = settings.Lanes, fixedDestinations(settings.Worker)
 	steps, err := client.SetUp(command.Context(), f.setup)
+	for _, step := range steps {
+		report.Steps = append(report.Steps, setupStep(step))
+	}
+	if f.json {
+		return errors.Join(err, printJSON(command.OutOrStdout(), report))
+	}
 	for _, step := range steps {
 		sheet.row(f.describe(step)...)
 	}

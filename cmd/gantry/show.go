@@ -63,6 +63,10 @@ func printJob(output io.Writer, job engine.JobStatus) error {
 	sheet.fact("ID", job.ID)
 	sheet.fact("Lane", job.Lane)
 	sheet.fact("State", job.State)
+	sheet.fact("Waits for", waitReason(job.WaitsFor))
+	sheet.fact("Place in line", place(job.Position))
+	sheet.fact("Starts in", estimateText(startsIn(&job), job.IsLowerBound))
+	sheet.fact("Ends in", estimateText(job.FinishSeconds, job.IsLowerBound))
 	sheet.fact("Ending", job.Ending)
 	sheet.fact("Attempt", job.Attempt)
 	sheet.fact("Progress", job.Progress)
@@ -71,6 +75,7 @@ func printJob(output io.Writer, job engine.JobStatus) error {
 	sheet.fact("Sent", job.Sent)
 	sheet.fact("Due", job.Due)
 	sheet.fact("Expires", job.Expires)
+	sheet.fact("Lease ends", job.LeaseExpires)
 	sheet.fact("Ended", job.Ended)
 	if job.ResultSize > 0 {
 		sheet.fact("Result", sizeText(job.ResultSize))

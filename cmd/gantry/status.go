@@ -1,11 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,117 +55,80 @@ func printStatus(output io.Writer, snapshot engine.Snapshot) error {
 	} else {
 		sheet.row(snapshot.Name + " is not ready: " + snapshot.Reason)
 	}
-	for _, warning := range warnings(snapshot) {
-		sheet.row("! " + warning)
+	addAlarms(sheet, &snapshot)
+	if len(snapshot.Lanes) > 0 {
+		addCounts(sheet, snapshot.Lanes)
+		addWaits(sheet, snapshot.Lanes)
+		addSlots(sheet, &snapshot)
 	}
-	addLanes(sheet, snapshot.Lanes)
-	addSlots(sheet, snapshot.Slots, snapshot.Frozen)
 	return sheet.flush()
 }
 
-func addLanes(sheet table, lanes []engine.LaneStatus) {
-	if len(lanes) == 0 {
-		return
-	}
-	sheet.gap()
-	measured := slices.ContainsFunc(lanes, func(lane engine.LaneStatus) bool { return lane.AtBroker != nil })
-	row := func(cells ...any) {
-		if !measured {
-			cells = cells[:len(cells)-2]
+// addAlarms lists what an operator should know, with what to do about it.
+func addAlarms(sheet table, snapshot *engine.Snapshot) {
+	for _, alarm := range snapshot.Alarms {
+		sheet.row("! " + hideByForm(alarm.Text))
+		if !strings.Contains(snapshot.Reason, alarm.Detail) {
+			sheet.row("  " + hideByForm(alarm.Detail))
 		}
-		sheet.row(cells...)
+		sheet.row("  " + alarm.Fix)
 	}
-	row("LANE", "TOPIC", "DELAYED", "QUEUED", "RUNNING", "RETRYING", "DELIVERING", "DONE", "DEAD", "CANCELLED", "EXPIRED", "BACKLOG", "OLDEST")
-	for _, lane := range lanes {
-		var messages, oldest string
-		if at := lane.AtBroker; at != nil && !at.Measured.IsZero() {
-			if messages = fmt.Sprint(at.Messages); !at.Oldest.IsZero() {
-				oldest = age(time.Duration(at.AgeSeconds * float64(time.Second)))
-			}
+	for _, lane := range snapshot.Lanes {
+		if lane.AtBroker == nil && lane.Backlog && lane.Queued > 0 {
+			sheet.row(fmt.Sprintf("! Lane %s may have more messages at the broker, which are not counted here.", lane.Name))
 		}
-		row(lane.Name, lane.Topic, lane.Delayed, lane.Queued, lane.Running, lane.Retrying, lane.Delivering,
-			lane.Done, lane.Dead, lane.Cancelled, lane.Expired, messages, oldest)
 	}
 }
 
-func addSlots(sheet table, slots, frozen []engine.SlotStatus) {
-	if len(slots) == 0 {
-		return
+func addCounts(sheet table, lanes []engine.LaneStatus) {
+	sheet.gap()
+	sheet.row("LANE", "DELAYED", "QUEUED", "RUNNING", "RETRYING", "DELIVERING", "DONE", "DEAD", "CANCELLED", "EXPIRED")
+	for _, lane := range lanes {
+		sheet.row(lane.Name, lane.Delayed, lane.Queued, lane.Running, lane.Retrying, lane.Delivering, lane.Done, lane.Dead, lane.Cancelled, lane.Expired)
+	}
+}
+
+func addWaits(sheet table, lanes []engine.LaneStatus) {
+	// The engine gives 0 for a time that it does not have.
+	known := func(seconds float64, isLowerBound bool) string {
+		if seconds == 0 {
+			return ""
+		}
+		return estimateCell(&seconds, isLowerBound)
 	}
 	sheet.gap()
-	row := func(cells ...any) {
-		if slots[0].Target == "" {
-			cells = cells[:len(cells)-1]
+	sheet.row("LANE", "TOPIC", "JOB-TIME", "DRAINS-IN", "BACKLOG", "OLDEST")
+	for _, lane := range lanes {
+		var messages string
+		if at := lane.AtBroker; at != nil && !at.Measured.IsZero() {
+			messages = fmt.Sprint(at.Messages)
 		}
-		sheet.row(cells...)
+		sheet.row(lane.Name, lane.Topic, known(lane.JobSeconds, false), known(lane.DrainSeconds, lane.DrainIsLowerBound), messages, known(lane.OldestWaitSeconds, false))
 	}
-	row("SLOT", "STATE", "LANE", "JOB", "SINCE", "PROGRESS", "TARGET")
+}
+
+func addSlots(sheet table, snapshot *engine.Snapshot) {
+	var rows [][]any
 	unlisted := 0
-	for _, slot := range slices.Concat(slots, frozen) {
-		if slot.State == actors.SlotFree && len(slots) > listedSlots {
+	for _, slot := range slices.Concat(snapshot.Slots, snapshot.Frozen) {
+		if slot.State == actors.SlotFree && len(snapshot.Slots) > listedSlots {
 			unlisted++
 			continue
 		}
-		row(slot.Slot, slot.State, slot.Lane, slot.JobID, slot.Since, slot.Progress, hideByForm(slot.Target))
+		var lasted string
+		if !slot.Since.IsZero() {
+			lasted = span(snapshot.Time.Sub(slot.Since).Seconds())
+		}
+		rows = append(rows, []any{slot.Slot, slot.State, slot.Lane, slot.JobID, lasted, slot.Progress, hideByForm(slot.Target)})
 	}
+	sheet.gap()
+	sheet.list([]string{"SLOT", "STATE", "LANE", "JOB", "FOR", "PROGRESS"}, []string{"TARGET"}, rows)
 	if unlisted > 0 {
-		sheet.row(fmt.Sprintf("(%d of %d are free)", unlisted, len(slots)))
+		sheet.row(fmt.Sprintf("(%d of %d are free)", unlisted, len(snapshot.Slots)))
 	}
-}
-
-// warnings lists what an operator should know, with what to do about it.
-func warnings(snapshot engine.Snapshot) []string {
-	var found []string
-	add := func(format string, values ...any) { found = append(found, fmt.Sprintf(format, values...)) }
-	unwell := unwellTargets(snapshot.Slots)
-	for _, target := range unwell {
-		add("The target %s is unwell, so only probing jobs start there; the engine's log says why.", hideByForm(target))
-	}
-	if snapshot.BreakerOpen && len(unwell) == 0 {
-		add("The worker is unwell, so only probing jobs start; the engine's log says why.")
-	}
-	for _, lane := range snapshot.Lanes {
-		if lane.Paused {
-			add("Lane %s is paused; run 'gantry resume %[1]s' to go on.", lane.Name)
-		}
-		if lane.Error != "" {
-			add("Lane %s cannot fetch: %s", lane.Name, lane.Error)
-		}
-		if lane.AtBroker != nil && lane.AtBroker.Error != "" {
-			add("Lane %s has no fresh figure for its backlog at the broker: %s", lane.Name, lane.AtBroker.Error)
-		}
-		if lane.AtBroker == nil && lane.Backlog && lane.Queued > 0 {
-			add("Lane %s may have more messages at the broker, which are not counted here.", lane.Name)
-		}
-		if lane.Rescuing {
-			add("Lane %s has an old backlog, which is being copied to the ledger.", lane.Name)
-		}
-		if lane.OnlyCopy > 0 {
-			add("Lane %s has %s near or past the broker's retention; the ledger has the only copy, so keep the data folder.", lane.Name, counted(lane.OnlyCopy))
-		}
-	}
-	for _, lane := range snapshot.Orphans {
-		add("%s", orphanWarning(lane))
-	}
-	for _, slot := range snapshot.Slots {
-		if slot.State == actors.SlotUnknown {
-			add("Slot %d is closed until %s, since the worker may still be computing; if it is idle, run 'gantry release %[1]d'.",
-				slot.Slot, cmp.Or(cellText(slot.ClosedUntil), "it is released (cooldown: manual)"))
-		}
-	}
-	return found
 }
 
 func orphanWarning(lane engine.Orphan) string {
 	return fmt.Sprintf("Lane %s has left the settings with %s unfinished; put back a lane with topic %s and group %s to go on.",
 		lane.Name, counted(lane.Jobs), lane.Topic, lane.Group)
-}
-
-func unwellTargets(slots []engine.SlotStatus) (targets []string) {
-	for _, slot := range slots {
-		if slot.Unwell && slot.Target != "" && !slices.Contains(targets, slot.Target) {
-			targets = append(targets, slot.Target)
-		}
-	}
-	return targets
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -23,6 +24,22 @@ func (t table) row(cells ...any) {
 		texts[i] = cmp.Or(printable(cellText(cell)), "-")
 	}
 	fmt.Fprintln(t.columns, strings.Join(texts, "\t"))
+}
+
+// list writes rows under their headings. It leaves out an optional column that is empty all the way down.
+func (t table) list(fixed, optional []string, rows [][]any) {
+	lines := make([][]any, len(rows)+1)
+	for column, heading := range slices.Concat(fixed, optional) {
+		if column < len(fixed) || slices.ContainsFunc(rows, func(row []any) bool { return cellText(row[column]) != "" }) {
+			lines[0] = append(lines[0], heading)
+			for i, row := range rows {
+				lines[i+1] = append(lines[i+1], row[column])
+			}
+		}
+	}
+	for _, line := range lines {
+		t.row(line...)
+	}
 }
 
 // fact is a row of a name and a value, left out if there is no value.

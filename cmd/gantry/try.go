@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -21,7 +22,16 @@ type tryFlags struct {
 	settings                settingsFlag
 	lane, tag, key, target  string
 	messageKeys, properties []string
-	call, deliver           bool
+	call, deliver, json     bool
+}
+
+// tryReport is what --json prints.
+type tryReport struct {
+	OK    bool   `json:"ok"`
+	Error string `json:"error,omitempty"`
+	// Transcript has the lines that people are shown.
+	Transcript []string `json:"transcript"`
+	resultJSON
 }
 
 func newTryCommand() *cobra.Command {
@@ -49,6 +59,7 @@ its result to standard output. The worker then has a job that no engine counts.`
 	flags.StringVar(&given.target, "target", "", "an entry of worker.targets, or its number (default: the first)")
 	flags.BoolVar(&given.call, "call", false, "really run the job, and print its result")
 	flags.BoolVar(&given.deliver, "deliver", false, "with --call, really deliver its end too")
+	flags.BoolVar(&given.json, "json", false, "print the steps, and the result or the error, as JSON")
 	return command
 }
 
@@ -76,15 +87,31 @@ func (f *tryFlags) run(command *cobra.Command, arguments []string) error {
 
 	ctx, _, release := watchSignals(command.Context())
 	defer release()
-	t := &trial{settings: settings, job: job, deliver: f.deliver, shown: &transcript{output: command.OutOrStdout(), secrets: secrets}}
+	var (
+		lines strings.Builder
+		held  heldResult
+	)
+	steps, result := command.OutOrStdout(), command.OutOrStdout()
+	if f.json {
+		steps, result = &lines, &held
+	} else if f.call {
+		steps = command.ErrOrStderr()
+	}
+	t := &trial{settings: settings, job: job, deliver: f.deliver, shown: &transcript{output: steps, secrets: secrets}}
 	err = inScratch(func(folder string) error {
 		if t.settings.DataDir = folder; !f.call {
 			return t.rehearse(ctx)
 		}
-		t.shown.output = command.ErrOrStderr()
-		return t.perform(ctx, command.OutOrStdout())
+		return t.perform(ctx, result)
 	})
-	return secrets.hideIn(inFile(err, f.settings.file))
+	if err = secrets.hideIn(inFile(err, f.settings.file)); !f.json {
+		return err
+	}
+	report := tryReport{OK: err == nil, Transcript: strings.Split(strings.TrimRight(lines.String(), "\n"), "\n"), resultJSON: held.inJSON()}
+	if err != nil {
+		report.Error = err.Error()
+	}
+	return errors.Join(err, printJSON(command.OutOrStdout(), report))
 }
 
 // job returns the job that an engine would make of the message.

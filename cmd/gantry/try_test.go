@@ -29,6 +29,7 @@ func TestSecretsAreHidden(t *testing.T) {
 		"http://me:a@b@host/a@b http://token@host":         "http://me:[hidden]@host/a@b http://[hidden]@host",
 		"/a?X-Amz-Signature=abc&page=2&api_key=k":          "/a?X-Amz-Signature=[hidden]&page=2&api_key=[hidden]",
 		`{"u": "/a?b=2\u0026sig=abc", "apiKey": "a\"b"}`:   `{"u": "/a?b=2\u0026sig=[hidden]", "apiKey": "[hidden]"}`,
+		`--read-token=abc {"read_token": "abc"}`:           `--read-token=[hidden] {"read_token": "[hidden]"}`,
 		"--api-key=abc":                                    "--api-key=[hidden]",
 		`{"max_tokens": "5", "url": "http://host:80/a?b"}`: `{"max_tokens": "5", "url": "http://host:80/a?b"}`,
 	} {

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/engine"
 )
@@ -20,21 +18,27 @@ const (
 	longPoll = 25 * time.Second
 	// reconnectPause is the wait between calls to an engine that is away.
 	reconnectPause = 200 * time.Millisecond
-	// emptyPolls is how many polls a lane must have room for, without the job
-	// turning up, before it is given up. They outlast a dead engine's leases.
-	emptyPolls = 5
+	// barPoll is how often a progress bar gets news.
+	barPoll = 500 * time.Millisecond
+	// emptyTime is how long a lane must have room, without the job turning up,
+	// before it is given up. It outlasts a dead engine's leases.
+	emptyTime = 5 * longPoll
 )
 
 // waiter follows jobs of one lane to their end, through restarts of the engine.
 type waiter struct {
-	api             *client
-	lane            string
-	output, notices io.Writer
-	away            bool
+	api  *client
+	lane string
+	// The results go through bar.
+	bar        *progress
+	notices    io.Writer
+	json, away bool
 }
 
-func newWaiter(api *client, lane string, command *cobra.Command) *waiter {
-	return &waiter{api: api, lane: lane, output: command.OutOrStdout(), notices: command.ErrOrStderr()}
+// endedJob is a line of --json.
+type endedJob struct {
+	engine.JobStatus
+	resultJSON
 }
 
 // printResults prints the results in order, and goes on past jobs that do not
@@ -47,11 +51,16 @@ func (w *waiter) printResults(ctx context.Context, ids []string, timeout time.Du
 	}
 	var faults []error
 	for i, id := range ids {
-		job, err := w.awaitEnd(ctx, id)
-		if err == nil && job.State == gantry.StateDone {
-			err = w.printResult(ctx, job)
-		} else if err == nil {
-			faults = append(faults, failureOf(job))
+		label := ""
+		if len(ids) > 1 {
+			label = fmt.Sprintf(" %d of %d", i+1, len(ids))
+		}
+		job, err := w.awaitEnd(ctx, id, "Job"+label+": ")
+		if err == nil {
+			if job.State != gantry.StateDone {
+				faults = append(faults, failureOf(job))
+			}
+			err = w.printEnd(ctx, job)
 		}
 		if err == nil {
 			continue
@@ -75,19 +84,28 @@ func failureOf(job engine.JobStatus) error {
 	return fmt.Errorf("job %s is %s: %s", printable(job.ID), job.State, job.Error)
 }
 
-func (w *waiter) awaitEnd(ctx context.Context, id string) (engine.JobStatus, error) {
-	if isTerminal(w.notices) {
+func (w *waiter) awaitEnd(ctx context.Context, id, label string) (engine.JobStatus, error) {
+	poll := longPoll
+	if w.bar.enabled() {
+		poll = barPoll
+	} else if isTerminal(w.notices) {
 		fmt.Fprintf(w.notices, "Waiting for job %s.\n", printable(id))
 	}
-	for empty := 0; empty < emptyPolls; {
+	for empty := time.Duration(0); empty < emptyTime; {
 		var job engine.JobStatus
 		err := w.persist(ctx, func() (err error) {
-			job, err = w.api.job(ctx, inLane(id, w.lane), longPoll)
+			job, err = w.api.job(ctx, inLane(id, w.lane), poll)
 			return err
 		})
-		switch unknown := failedWith(err, http.StatusNotFound); {
+		unknown := failedWith(err, http.StatusNotFound)
+		if unknown {
+			w.bar.show(label+"at the broker", 0, 0)
+		} else if err == nil && !job.State.Ended() {
+			w.bar.show(label+standing(&job), int(job.Progress.Done), int(job.Progress.Total))
+		}
+		switch {
 		case unknown && w.laneHasRoom(ctx):
-			empty++
+			empty += poll
 		case unknown, err == nil && !job.State.Ended():
 			empty = 0 // After a restart, the engine does not know the broker's backlog.
 		default:
@@ -106,19 +124,29 @@ func (w *waiter) laneHasRoom(ctx context.Context) bool {
 	})
 }
 
-// printResult takes up a broken download where it ended.
-func (w *waiter) printResult(ctx context.Context, job engine.JobStatus) error {
-	if job.ResultSize == 0 {
+func (w *waiter) printEnd(ctx context.Context, job engine.JobStatus) error {
+	if !w.json {
+		output := resultOutput(w.bar)
+		return errors.Join(w.download(ctx, job, output), output.Close())
+	}
+	var result heldResult
+	if err := w.download(ctx, job, &result); err != nil {
+		return err
+	}
+	return printJSONLine(w.bar, endedJob{job, result.inJSON()})
+}
+
+// download takes up a broken one where it ended.
+func (w *waiter) download(ctx context.Context, job engine.JobStatus, into io.Writer) error {
+	if job.State != gantry.StateDone || job.ResultSize == 0 {
 		return nil
 	}
-	output := resultOutput(w.output)
-	var printed int64
-	err := w.persist(ctx, func() error {
-		size, err := w.api.copyResult(ctx, output, inLane(job.ID, w.lane), printed)
-		printed += size
+	var copied int64
+	return w.persist(ctx, func() error {
+		size, err := w.api.copyResult(ctx, into, inLane(job.ID, w.lane), copied)
+		copied += size
 		return err
 	})
-	return errors.Join(err, output.Close())
 }
 
 // persist repeats a call for as long as the engine is away.
@@ -131,6 +159,7 @@ func (w *waiter) persist(ctx context.Context, try func() error) error {
 		}
 		if !w.away {
 			w.away = true
+			w.bar.clear()
 			fmt.Fprintf(w.notices, "The engine at %s is away; still waiting.\n", w.api.base.Host)
 		}
 		select {
