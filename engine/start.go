@@ -85,7 +85,7 @@ func (e *Engine) openBroker() (opened broker.Broker, err error) {
 	case e.settings.Broker != nil:
 		opened, err = rocketmq.New(*e.settings.Broker, e.logger)
 	default:
-		opened, err = embedded.Open(filepath.Join(e.settings.DataDir, "broker.db"))
+		opened, err = embedded.Open(filepath.Join(e.settings.DataDir, embedded.FileName))
 	}
 	if err != nil {
 		return nil, err

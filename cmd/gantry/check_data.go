@@ -45,7 +45,7 @@ func (c *checkup) testDataDir(ctx context.Context) {
 		return errors.Join(err, opened.Close())
 	})
 	if c.settings.Broker == nil {
-		c.testDatabase("broker's file", "broker.db", func(path string) error {
+		c.testDatabase("broker's file", embedded.FileName, func(path string) error {
 			opened, err := embedded.Open(path)
 			if err != nil {
 				return err
