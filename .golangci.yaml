@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [rocketmq]
+  build-tags: [rocketmq, browser]
   timeout: 15m
 
 issues:
@@ -90,7 +90,7 @@ linters:
         - require-error # Whether a test can go on after a failure is the author's call.
 
     # Imports run leftwards:
-    #   root < config < broker, ledger < messages, state machines < actors, worker < engine < server < app < cmd
+    #   root < config < broker, ledger < messages, state machines < actors, worker < engine < server < telemetry < app < cmd
     # Each rule shuts out the module but for the layers that it lists; "$" means that very package.
     depguard:
       rules:
@@ -108,7 +108,7 @@ linters:
             - &template github.com/gantry/gantry/internal/template
         broker:
           list-mode: lax
-          files: ["${config-path}/broker/**", "!$test"]
+          files: ["${config-path}/broker/**", "${config-path}/internal/tracecontext/**", "!$test"]
           deny: *later-layers
           allow:
             - &config github.com/gantry/gantry/config
@@ -136,12 +136,12 @@ linters:
           list-mode: lax
           files: ["${config-path}/actors/**", "!$test"]
           deny: *later-layers
-          allow: [*config, *broker-interface, *ledger, *terms, *lease, *lifecycle, *schedule, &steer github.com/gantry/gantry/internal/steer, github.com/gantry/gantry/messages, github.com/gantry/gantry/internal/histogram]
+          allow: [*config, *broker-interface, *ledger, *terms, *lease, *lifecycle, *schedule, &steer github.com/gantry/gantry/internal/steer, &tracecontext github.com/gantry/gantry/internal/tracecontext, github.com/gantry/gantry/messages, github.com/gantry/gantry/internal/histogram]
         worker:
           list-mode: lax
           files: ["${config-path}/worker/**", "!$test"]
           deny: *later-layers
-          allow: [*config, *template, *steer, *broker-interface, github.com/gantry/gantry/worker]
+          allow: [*config, *template, *steer, *tracecontext, *broker-interface, github.com/gantry/gantry/worker]
         engine:
           list-mode: lax
           files: ["${config-path}/engine/**", "!$test"]
@@ -153,13 +153,26 @@ linters:
           list-mode: lax
           files: ["${config-path}/server/**", "!$test"]
           deny: [*app, *fx]
+        telemetry:
+          list-mode: lax
+          files: ["${config-path}/telemetry/**", "!$test"]
+          deny: [*app, *fx]
 
+        opt-in-telemetry:
+          list-mode: lax
+          files: ["$all", "!$test", "!${config-path}/telemetry/**", "!${config-path}/app/apptelemetry/**", "!${config-path}/cmd/**", "!${config-path}/bench/**", "!${config-path}/examples/**"]
+          deny:
+            - {pkg: github.com/prometheus/, desc: &asks a host gets metrics and spans only if it asks; use engine.Meter or engine.Tracer}
+            - {pkg: go.opentelemetry.io/, desc: *asks}
+            - {pkg: github.com/gantry/gantry/telemetry, desc: *asks}
         opt-in:
           list-mode: lax
-          files: ["${config-path}/engine/**", "${config-path}/server/**", "${config-path}/app/**", "!$test"]
+          files: ["${config-path}/engine/**", "${config-path}/server/**", "${config-path}/app/**", "!${config-path}/app/appdashboard/**", "!$test"]
           deny:
             - pkg: github.com/gantry/gantry/broker/rocketmq/admin$
               desc: a host links the classic protocol only if it asks; use package position
+            - pkg: github.com/gantry/gantry/dashboard
+              desc: a host links the page only if it asks
 
         rocketmq-sdk:
           list-mode: lax

@@ -59,6 +59,10 @@ func Admin(open position.Opener) fx.Option { return Engine("").Admin(open) }
 //	fx.New(ocr.Module(), ocr.ConfigFile("ocr.yaml"), ocr.Handler(NewOCR))
 type Engine string
 
+// Amendment changes the options of every engine in the application. Modules such
+// as package apptelemetry's provide it to the group "gantry/amendments".
+type Amendment func(Engine, *engine.Options)
+
 // Module is [Module] for this engine.
 func (e Engine) Module() fx.Option {
 	name, tag := "gantry", ""
@@ -66,7 +70,7 @@ func (e Engine) Module() fx.Option {
 		name, tag = "gantry/"+string(e), fmt.Sprintf("name:%q", string(e))
 	}
 	return fx.Module(name,
-		fx.Provide(fx.Annotate(e.build, fx.ParamTags(e.group(), e.group(), e.group(), e.group(), e.group(), `optional:"true"`), fx.ResultTags(tag))),
+		fx.Provide(fx.Annotate(e.build, fx.ParamTags(e.group(), e.group(), e.group(), e.group(), e.group(), `optional:"true"`, `group:"gantry/amendments"`), fx.ResultTags(tag))),
 		fx.Invoke(fx.Annotate(run, fx.ParamTags(tag))),
 	)
 }
@@ -111,7 +115,7 @@ func (e Engine) provide(constructor any, annotations ...fx.Annotation) fx.Option
 
 func (e Engine) build(
 	settings []config.Config, handlers []gantry.Handler, brokers []broker.Broker, counters []worker.PageCounter,
-	admins []position.Opener, logger *slog.Logger,
+	admins []position.Opener, logger *slog.Logger, amendments []Amendment,
 ) (*engine.Engine, error) {
 	if len(settings) != 1 {
 		return nil, e.misuse(fmt.Errorf("has %d sets of settings; give it one, with Config or ConfigFile", len(settings)))
@@ -141,6 +145,9 @@ func (e Engine) build(
 	}
 	if len(admins) > 0 {
 		options.Admin = admins[0]
+	}
+	for _, amend := range amendments {
+		amend(e, &options)
 	}
 	return engine.New(own, options)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/template"
+	"github.com/gantry/gantry/internal/tracecontext"
 	"github.com/gantry/gantry/worker/internal/procgroup"
 )
 
@@ -123,7 +124,7 @@ func (w *commandWorker) do(ctx context.Context, piece *work) error {
 	err = procgroup.Run(ctx, procgroup.Command{
 		Program:   w.program,
 		Arguments: arguments,
-		Env: append(os.Environ(),
+		Env: append(append(os.Environ(), tracecontext.From(ctx).Environment()...),
 			"GANTRY_JOB_ID="+job.ID, "GANTRY_LANE="+job.Lane, "GANTRY_ATTEMPT="+strconv.Itoa(job.Attempt), "GANTRY_TARGET="+job.Target,
 			"TMPDIR="+scratch, "TMP="+scratch, "TEMP="+scratch),
 		Stdin:   io.NewSectionReader(stdin, 0, stdin.Size()),

@@ -11,6 +11,7 @@ import (
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/steer"
 	"github.com/gantry/gantry/internal/template"
+	"github.com/gantry/gantry/internal/tracecontext"
 )
 
 // summary is the body of a report that has no result, unless the settings give one.
@@ -68,7 +69,7 @@ func (d *Delivery) Deliver(ctx context.Context, end *steer.End) error {
 	case err != nil:
 		return gantry.Fail(err)
 	default:
-		return send(ctx)
+		return send(tracecontext.Continue(ctx, end.Job.Properties))
 	}
 }
 

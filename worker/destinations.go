@@ -15,6 +15,7 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/template"
+	"github.com/gantry/gantry/internal/tracecontext"
 )
 
 type callback struct {
@@ -157,6 +158,7 @@ func (t topic) prepare(r *report) (func(context.Context) error, error) {
 			return err
 		}
 		if message.Body, err = content.bytes(); err == nil {
+			tracecontext.From(ctx).Stamp(&message)
 			_, err = t.send(ctx, message)
 		}
 		if err == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/template"
+	"github.com/gantry/gantry/internal/tracecontext"
 )
 
 const (
@@ -64,6 +65,7 @@ func isLost(err error) bool {
 
 // exchange makes a request once, and never repeats it.
 func (c *caller) exchange(ctx context.Context, out outgoing) (*reply, error) {
+	tracecontext.From(ctx).AddTo(out.Header)
 	if err := c.tell(Action{Setting: out.setting, Request: out.Request}, out.payload); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/steer"
 	"github.com/gantry/gantry/internal/template"
+	"github.com/gantry/gantry/internal/tracecontext"
 )
 
 // pipeline is what HTTP workers and commands share: it gets a job's input, and
@@ -69,6 +70,7 @@ func (p *pipeline) Handle(ctx context.Context, job *gantry.Job) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	ctx = tracecontext.Continue(ctx, job.Properties)
 	step, known := p.steps[job.Target]
 	if !known {
 		return unknownTarget(job.Target)

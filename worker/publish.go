@@ -12,6 +12,7 @@ import (
 	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/template"
+	"github.com/gantry/gantry/internal/tracecontext"
 )
 
 type sendFunc = func(context.Context, broker.Message) (string, error)
@@ -45,9 +46,11 @@ func (w *publishWorker) Handle(ctx context.Context, job *gantry.Job) error {
 	if err != nil {
 		return gantry.Fail(fmt.Errorf("worker.publish.topic: %w", err))
 	}
-	id, err := w.send(ctx, broker.Message{
+	message := broker.Message{
 		ID: messageID(idempotencyKey(job)), Topic: topic, Tag: job.Tag, Keys: job.Keys, Properties: withoutSpent(job.Properties), Body: job.Body,
-	})
+	}
+	tracecontext.From(ctx).Stamp(&message)
+	id, err := w.send(ctx, message)
 	if err != nil {
 		return w.outcome(ctx, topic, err)
 	}

@@ -131,6 +131,16 @@ func TestReceiveTellsARedeliveryThatWasNotCounted(t *testing.T) {
 	}
 }
 
+func TestReceiveKeepsTheTraceContext(t *testing.T) {
+	t.Parallel()
+	message := mockMessage("m", 0, []byte("x"))
+	message.SystemProperties.TraceContext = new("00-trace")
+	batch, err := mockConsumer(t, &mockProxy{receive: deliver(message)}).Receive(t.Context(), "a", 1)
+	require.NoError(t, err)
+	require.Len(t, batch.Deliveries, 1)
+	assert.Equal(t, map[string]string{"TRACE_CONTEXT": "00-trace"}, batch.Deliveries[0].Properties)
+}
+
 func TestReceiveKeepsWhatCameBeforeAnError(t *testing.T) {
 	t.Parallel()
 	consumer := mockConsumer(t, &mockProxy{receive: func(request *v2.ReceiveMessageRequest, stream receiveStream) error {

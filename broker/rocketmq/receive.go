@@ -164,6 +164,13 @@ func (c *consumer) delivery(message *v2.Message, source string) broker.Delivery 
 		Revived: isFromRetryTopic(system.GetReceiptHandle()),
 		Damage:  damage,
 	}
+	// Apache's proxy repeats it among the user's properties, which the protocol does not promise.
+	if trace := system.GetTraceContext(); trace != "" {
+		if delivery.Properties == nil {
+			delivery.Properties = map[string]string{}
+		}
+		delivery.Properties[broker.PropertyTraceContext] = trace
+	}
 	if system != nil && system.Priority != nil {
 		delivery.Priority = new(int(system.GetPriority()))
 	}

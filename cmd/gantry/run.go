@@ -8,7 +8,9 @@ import (
 
 	"github.com/gantry/gantry/broker/rocketmq/admin"
 	"github.com/gantry/gantry/config"
+	"github.com/gantry/gantry/dashboard"
 	"github.com/gantry/gantry/engine"
+	"github.com/gantry/gantry/telemetry"
 	"github.com/gantry/gantry/worker/pdfpages"
 )
 
@@ -57,11 +59,19 @@ func (f *runFlags) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	e, err := engine.New(settings, engine.Options{Logger: logger, CountPages: pdfpages.Count, Admin: admin.Open})
+	tracer, flush, err := startTracing(command.Context(), logger)
+	if err != nil {
+		return err
+	}
+	defer flush()
+	registry := telemetry.NewRegistry()
+	e, err := engine.New(settings, engine.Options{
+		Logger: logger, CountPages: pdfpages.Count, Admin: admin.Open, Meter: telemetry.Meter{Registerer: registry}, Tracer: tracer,
+	})
 	if err != nil {
 		return inFile(err, f.file)
 	}
-	return serve(command.Context(), e, logger)
+	return serve(command.Context(), e, logger, append(dashboard.Additions(), telemetry.Endpoint(registry))...)
 }
 
 func (f *runFlags) check(command *cobra.Command, arguments []string) error {

@@ -13,13 +13,13 @@ import (
 )
 
 // serve runs the engine and its API until a signal, or a refusal by the broker.
-func serve(ctx context.Context, e *engine.Engine, logger *slog.Logger) error {
+func serve(ctx context.Context, e *engine.Engine, logger *slog.Logger, additions ...server.Addition) error {
 	untilFirst, untilSecond, release := watchSignals(ctx)
 	defer release()
 
 	// The port is taken first, so that a second copy consumes nothing, and freed
 	// last, so that probes are answered during the drain.
-	listener, err := server.Listen(ctx, e.Settings().Listen, server.New(e, logger), logger)
+	listener, err := server.Listen(ctx, e.Settings().Listen, server.New(e, logger, additions...), logger)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,18 @@ type Ending struct {
 	OwnFault bool
 }
 
+// Counted returns the outcome that counts for the job.
+func (e Ending) Counted() gantry.Outcome {
+	switch {
+	case e.Final:
+		return gantry.OutcomeFail
+	case e.Interrupted:
+		return gantry.OutcomeYield
+	default:
+		return e.Outcome
+	}
+}
+
 // Verdict is what follows from an [Ending].
 type Verdict[W any] struct {
 	Job Job[W]
@@ -57,13 +69,7 @@ func (s *Scheduler[W]) Finish(now time.Time, slotIndex int, ending Ending) Verdi
 
 // judge decides what becomes of a job that has left its slot.
 func (s *Scheduler[W]) judge(now time.Time, ended *slot[W], ending Ending) Verdict[W] {
-	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Outcome}
-	if ending.Interrupted {
-		verdict.Outcome = gantry.OutcomeYield
-	}
-	if ending.Final {
-		verdict.Outcome = gantry.OutcomeFail
-	}
+	verdict := Verdict[W]{Job: ended.job, Outcome: ending.Counted()}
 	if verdict.Job.Task.Inherited = false; ending.Attached {
 		verdict.Job.Task = Task{Exists: true, Target: ended.target}
 	}
