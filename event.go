@@ -91,7 +91,7 @@ type Event struct {
 	Slot int `json:"slot,omitempty"`
 	// Target is the entry of worker.targets that the event concerns.
 	Target string `json:"target,omitempty"`
-	// Took is the length of the run that this event ends.
+	// Took is the length of the run that this event ends, less any time frozen.
 	Took time.Duration `json:"took_ns,omitempty"`
 	// Waited is set at a job's first start, to the time since it was sent or due.
 	Waited time.Duration `json:"waited_ns,omitempty"`

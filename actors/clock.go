@@ -18,6 +18,23 @@ type clock struct {
 	frozenAt time.Time
 	thawed   chan struct{}
 	process  steer.Process
+	// thawedAfter sums the freezes that are over.
+	thawedAfter time.Duration
+}
+
+// stillFor is how long the present freeze has lasted.
+func (c *clock) stillFor() time.Duration {
+	if c.thawed == nil {
+		return 0
+	}
+	return time.Since(c.frozenAt)
+}
+
+// frozenFor is the part of the run that took none of the worker's time.
+func (r *run) frozenFor() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.thawedAfter + r.stillFor()
 }
 
 func (r *run) startClock() {
@@ -66,7 +83,10 @@ func (r *run) thaw() {
 		return
 	}
 	close(r.thawed)
-	r.deadline, r.frozenAt, r.thawed = r.deadline.Add(time.Since(r.frozenAt)), time.Time{}, nil
+	still := r.stillFor()
+	r.deadline, r.frozenAt, r.thawed = r.deadline.Add(still), time.Time{}, nil
+	r.thawedAfter += still
+	r.tempo.skip(still)
 	r.rearm()
 	if r.process != nil {
 		r.process.Thaw()

@@ -32,6 +32,7 @@ func TestAFrozenJobsTimeOutStandsStill(t *testing.T) {
 		assert.Equal(t, time.Hour+20*time.Second, time.Since(began))
 
 		<-r.ctx.Done()
+		assert.Equal(t, time.Hour, r.frozenFor())
 		assert.Equal(t, time.Hour+time.Minute, time.Since(began))
 		assert.ErrorIs(t, context.Cause(&r.ctx), gantry.ErrTimeout)
 		synctest.Wait()

@@ -128,7 +128,7 @@ func (r *run) conclude(over error, work func(*messages.Returned)) {
 		r.cancel(over)
 		r.collect(returned, over)
 		returned.At = time.Now()
-		returned.Took = returned.At.Sub(r.started)
+		returned.Took = max(returned.At.Sub(r.started)-r.frozenFor(), 0)
 		for i, rider := range r.riders {
 			rider.collect(&returned.Riders[i], over)
 			returned.Riders[i].At, returned.Riders[i].Took = returned.At, returned.Took

@@ -107,6 +107,8 @@ type SlotStatus struct {
 	Batch    int             `json:"batch,omitempty"`
 	Since    time.Time       `json:"since,omitzero"`
 	Progress gantry.Progress `json:"progress,omitzero"`
+	// FrozenSeconds is the part of the time since then that the job has been frozen for.
+	FrozenSeconds float64 `json:"frozen_seconds,omitempty"`
 	// These two are set once the job has shown its own pace.
 	ExpectedEnd        time.Time `json:"expected_end,omitzero"`
 	ExpectedCheckpoint time.Time `json:"expected_checkpoint,omitzero"`
@@ -221,7 +223,7 @@ func (p *parser) slotStatus(slot int) SlotStatus {
 		if run.stuck {
 			status.State = SlotStuck
 		}
-		status.Progress = run.currentProgress()
+		status.Progress, status.FrozenSeconds = run.currentProgress(), run.frozenFor().Seconds()
 		if status.ExpectedEnd, status.ExpectedCheckpoint = run.expect(); run.lease != nil {
 			status.LeaseExpires = run.lease.Expires()
 		}

@@ -25,6 +25,13 @@ func (t *tempo) progressed(from, to gantry.Progress) {
 	}
 }
 
+// skip leaves a freeze out of the pace.
+func (t *tempo) skip(still time.Duration) {
+	if !t.firstAt.IsZero() {
+		t.firstAt, t.movedAt = t.firstAt.Add(still), t.movedAt.Add(still)
+	}
+}
+
 func (t *tempo) checkpointed(started time.Time) {
 	if t.checkpointAt.IsZero() {
 		t.checkpointAt = started
@@ -39,7 +46,7 @@ func (r *run) expect() (end, checkpoint time.Time) {
 	t := &r.tempo
 	if steps := r.progress.Done - t.first.Done; steps > 0 && r.progress.Total >= r.progress.Done {
 		left := float64(t.movedAt.Sub(t.firstAt)) * float64(r.progress.Total-r.progress.Done) / float64(steps)
-		end = t.movedAt.Add(time.Duration(min(left, float64(365*24*time.Hour))))
+		end = t.movedAt.Add(r.stillFor() + time.Duration(min(left, float64(365*24*time.Hour))))
 	}
 	if t.stretch > 0 {
 		checkpoint = t.checkpointAt.Add(t.stretch)

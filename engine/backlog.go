@@ -24,6 +24,8 @@ type backlog struct {
 	last *BrokerBacklog
 	// The backlog will be gone once received has reached tail.
 	received, tail int64
+	// lastTail is what tail was at the last call of settle.
+	lastTail int64
 
 	// measurer is set if the broker counts for itself, which it is asked to again after staleAt.
 	measurer broker.Measurer
@@ -36,6 +38,25 @@ func (b *backlog) ticket() int64 {
 	defer b.mu.Unlock()
 	b.tail = max(b.tail, b.received) + 1
 	return b.tail - 1
+}
+
+// withdraw takes back a ticket whose message was not sent.
+func (b *backlog) withdraw() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tail--
+	b.lastTail = min(b.lastTail, b.tail)
+}
+
+// settle is called once a minute. If the lane has drained, what was sent before the last call will not come:
+// a filter has skipped it, or another engine has it. With no measurement, nothing else would take it off the count.
+func (b *backlog) settle(drained bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if drained && (b.last == nil || b.last.Error != "") {
+		b.received = max(b.received, b.lastTail)
+	}
+	b.lastTail = b.tail
 }
 
 func (b *backlog) receive(messages int64) {
@@ -60,6 +81,7 @@ func (b *backlog) note(messages int64, oldest time.Time, err error) (firstFailur
 	defer b.mu.Unlock()
 	if err == nil {
 		b.last, b.tail = &BrokerBacklog{Oldest: oldest, Measured: time.Now()}, b.received+messages
+		b.lastTail = min(b.lastTail, b.tail)
 		return false
 	}
 	if b.last == nil {

@@ -32,6 +32,7 @@ const (
 	// WaitWorker is for one that takes its lane.
 	WaitWorker     Wait = "worker"
 	WaitRate       Wait = "rate"
+	WaitBatch      Wait = "batch"
 	WaitUrgentJobs Wait = "urgent_jobs"
 	WaitSlot       Wait = "slot"
 )
@@ -71,11 +72,15 @@ func (e *Engine) scene(activity *Activity) *forecast.Scene {
 			scene.Slots = append(scene.Slots, forecast.Slot{Lane: -1, Left: until(now, slot.ClosedUntil)})
 		}
 	}
+	for i := range activity.Frozen {
+		scene.Frozen = append(scene.Frozen, e.runningSlot(now, &activity.Frozen[i]))
+	}
 	return scene
 }
 
 func (e *Engine) runningSlot(now time.Time, slot *SlotStatus) forecast.Slot {
-	running := forecast.Slot{Lane: e.laneIndex(slot.Lane), Ran: now.Sub(slot.Since), Left: until(now, slot.ExpectedEnd)}
+	ran := now.Sub(slot.Since) - time.Duration(slot.FrozenSeconds*float64(time.Second))
+	running := forecast.Slot{Lane: e.laneIndex(slot.Lane), Ran: ran, Left: until(now, slot.ExpectedEnd)}
 	switch e.settings.Preempt {
 	case config.PreemptCancel, config.PreemptFreeze:
 		running.Yield = until(now, now)
@@ -107,7 +112,8 @@ func (e *Engine) outlooks(records []*ledger.Record, activity *Activity) []Outloo
 		case gantry.StateDelivering:
 			outlook.WaitsFor = WaitDelivery
 		case gantry.StateRunning:
-			slot := cmp.Or(slotOf(activity, r.ID), &SlotStatus{Lane: activity.Lanes[r.Lane].Name, Since: now})
+			// A slot names only the first job of its batch.
+			slot := cmp.Or(slotOf(activity, r.ID), &SlotStatus{Lane: activity.Lanes[r.Lane].Name, Since: lastStart(r, now)})
 			if running := e.runningSlot(now, slot); running.Left != nil || scene.JobTime(r.Lane) > 0 {
 				outlook.FinishSeconds = new(seconds(scene.Left(running)))
 				outlook.IsLowerBound = *outlook.FinishSeconds == 0 || slot.State == actors.SlotFrozen
@@ -136,6 +142,15 @@ func (e *Engine) outlooks(records []*ledger.Record, activity *Activity) []Outloo
 		}
 	}
 	return outlooks
+}
+
+func lastStart(r *ledger.Record, otherwise time.Time) time.Time {
+	for _, entry := range slices.Backward(r.History) {
+		if entry.Event == gantry.JobStarted {
+			return entry.Time
+		}
+	}
+	return otherwise
 }
 
 // restOf leaves out the part of a job that is done.
@@ -179,6 +194,8 @@ func (e *Engine) waitOf(r *ledger.Record, activity *Activity, behindUrgent bool)
 		return WaitRate
 	case behindUrgent:
 		return WaitUrgentJobs
+	case anySlot(actors.SlotFree) && lane.Queued < e.settings.Worker.BatchSize() && e.settings.Worker.Batch != nil && e.settings.Worker.Take == nil:
+		return WaitBatch
 	default:
 		return WaitSlot
 	}

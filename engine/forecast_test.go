@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gantry/gantry"
+	"github.com/gantry/gantry/broker"
 	"github.com/gantry/gantry/engine"
 	"github.com/gantry/gantry/gantrytest"
 )
@@ -107,6 +109,46 @@ func TestAJobSaysWhyItWaitsAndWhenThatIsOnlyALowerBound(t *testing.T) {
 		assert.Equal(t, engine.WaitTime, delayed.WaitsFor)
 		assert.InDelta(t, 3600, *delayed.ETASeconds, 1)
 	})
+}
+
+func TestTheOutlookOfJobsInBatches(t *testing.T) {
+	gantrytest.Run(t, settingsOf(t, "worker: {batch: {size: 2, wait: 1m}}"), new(batches).handler(), func(t *testing.T, kit *gantrytest.Kit) {
+		kit.Await(submitEach(kit, "bulk", "ab")["b"])
+		alone := statusOf(t, kit, kit.Submit("bulk", "c"))
+		assert.Equal(t, engine.WaitBatch, alone.WaitsFor)
+		assert.True(t, alone.IsLowerBound)
+
+		rider := kit.Submit("bulk", "d")
+		kit.Advance(600 * time.Millisecond)
+		assert.InDelta(t, 0.4, *statusOf(t, kit, rider).FinishSeconds, 0.1)
+	})
+}
+
+func TestAnUnmeasuredBacklogCountsNoMessageThatWillNotCome(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		e := r.start(work)
+		submit := func(submission engine.Submission) error {
+			_, err := e.Submit(t.Context(), "bulk", submission)
+			r.pass(time.Second)
+			return err
+		}
+		require.NoError(t, submit(engine.Submission{Body: []byte("1ms")}))
+		require.Error(t, submit(engine.Submission{}))
+		assert.Zero(t, e.Snapshot().Lanes[1].DrainSeconds, "after a send that failed")
+
+		r.broker.Broker = losingBroker{r.broker.Broker}
+		require.NoError(t, submit(engine.Submission{Body: []byte("1ms")}))
+		assert.NotZero(t, e.Snapshot().Lanes[1].DrainSeconds)
+		r.pass(2 * time.Minute)
+		assert.Zero(t, e.Snapshot().Lanes[1].DrainSeconds, "after a message that went elsewhere")
+	})
+}
+
+// losingBroker stands for a filter, or for another engine of the group.
+type losingBroker struct{ broker.Broker }
+
+func (losingBroker) Send(_ context.Context, message broker.Message) (string, error) {
+	return message.ID, nil
 }
 
 func TestHistoryOutlastsARestartAndAGrowingBacklogIsAnAlarm(t *testing.T) {

@@ -65,6 +65,7 @@ func (e *Engine) saveHistory() {
 func (e *Engine) keepHistory() {
 	e.inspect(func(machine *lifecycle.Machine) {
 		for lane := range e.backlogs {
+			e.backlogs[lane].settle(!machine.Backlog(lane))
 			e.monitor.Sample(lane, machine.Counts(lane).Queued+e.backlogs[lane].before(-1))
 		}
 	})

@@ -97,6 +97,7 @@ func (e *Engine) Submit(ctx context.Context, lane string, submission Submission)
 	id, err := e.send(ctx, message)
 	if err != nil {
 		e.submitted.Remove(message.ID)
+		e.backlogs[index].withdraw()
 	}
 	return id, err
 }
@@ -126,9 +127,12 @@ func (e *Engine) countArrivals(events []gantry.Event) {
 		}
 	}
 	for i := range events {
-		if event := &events[i]; event.Kind == gantry.JobReceived && event.Lane == lane {
+		// A duplicate joins its job, as does the message of one that was cancelled before it came.
+		switch event := &events[i]; {
+		case event.Kind != gantry.JobReceived && event.Kind != gantry.JobJoined:
+		case event.Lane == lane:
 			arrived++
-		} else if event.Kind == gantry.JobReceived {
+		default:
 			flush()
 			lane, arrived = event.Lane, 1
 		}

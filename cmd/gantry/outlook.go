@@ -22,6 +22,7 @@ var waitReasons = map[engine.Wait]string{
 	engine.WaitClosedSlot: "a closed slot",
 	engine.WaitWorker:     "a worker to take it",
 	engine.WaitRate:       "the rate limit",
+	engine.WaitBatch:      "its batch to fill",
 	engine.WaitUrgentJobs: "more urgent jobs",
 	engine.WaitSlot:       "a free slot",
 }

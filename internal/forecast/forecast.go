@@ -41,6 +41,8 @@ type Slot struct {
 type Scene struct {
 	Lanes []Lane
 	Slots []Slot
+	// Frozen jobs go on before the others of their lane start.
+	Frozen []Slot
 	// Batch is the most jobs in a slot.
 	Batch    int
 	Interval time.Duration
@@ -137,5 +139,11 @@ func (s *Scene) freeTimes(lane int) []time.Duration {
 		}
 	}
 	slices.Sort(free)
+	for _, job := range s.Frozen {
+		if job.Lane <= lane {
+			free[0] += s.Left(job)
+			slices.Sort(free)
+		}
+	}
 	return free
 }

@@ -83,7 +83,10 @@ func (l *lane) observe(event *gantry.Event) {
 		l.arrivals[l.started%arrivalMemory] = event.Time.Add(-event.Waited)
 		l.started++
 	}
-	l.pending += event.Took
+	// Calls to an unwell worker, and jobs that were given up, would be charged to the next job that ends.
+	if event.Kind != gantry.JobPostponed && event.Kind != gantry.JobCancelled {
+		l.pending += event.Took
+	}
 	if event.Slot > 0 && (event.Kind == gantry.JobDone || event.Kind == gantry.JobDead) {
 		l.timed = min(l.timed+1, jobTimeMemory)
 		l.jobTime, l.pending = max(l.jobTime+(l.pending-l.jobTime)/time.Duration(l.timed), 1), 0
