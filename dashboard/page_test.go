@@ -125,9 +125,9 @@ func TestDeadLettersAreGroupedAndReplayedAndTheirTextStaysText(t *testing.T) {
 	for i := range 3 {
 		ids = append(ids, s.submit("bulk", fmt.Sprintf("pages %d-9: %s", i+1, markup), fmt.Sprint(markup, i)))
 	}
-	other := s.submit("urgent", "the file is encrypted", "")
+	other := s.submit("urgent", "the file is encrypted: "+markup, "") // A search for the first group's error finds it too.
 	b.see("#dead tbody tr:first-child", markup+"3")
-	b.see("#dead tbody tr:last-child", "the file is encrypted1")
+	b.see("#dead tbody tr:last-child", "the file is encrypted: "+markup+"1")
 	b.look("dead")
 
 	mended.Store(true)

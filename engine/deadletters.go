@@ -25,7 +25,7 @@ type DeadLetters struct {
 
 // ErrorGroup is the dead letters with one cause.
 type ErrorGroup struct {
-	// Error is the start of their errors, which [JobFilter.Error] finds them by.
+	// Error is their [JobStatus.Cause]. As a [JobFilter.Error] it finds them, and others whose errors hold it.
 	Error  string    `json:"error"`
 	Jobs   int       `json:"jobs"`
 	Latest time.Time `json:"latest"`
@@ -33,6 +33,11 @@ type ErrorGroup struct {
 
 // inPages says where a sliced job failed, and not why.
 var inPages = regexp.MustCompile(`^pages \d+-\d+: `)
+
+func causeOf(text string) string {
+	text, _, _ = strings.Cut(text[len(inPages.FindString(text)):], "\n")
+	return strings.ToValidUTF8(text[:min(len(text), maxGroupText)], "")
+}
 
 // DeadLetters groups them by their error.
 func (e *Engine) DeadLetters() (DeadLetters, error) {
@@ -42,8 +47,7 @@ func (e *Engine) DeadLetters() (DeadLetters, error) {
 			if read++; read > maxGroupedLetters {
 				return
 			}
-			text, _, _ = strings.Cut(text[len(inPages.FindString(text)):], "\n")
-			text = strings.ToValidUTF8(text[:min(len(text), maxGroupText)], "")
+			text = causeOf(text)
 			if _, known := at[text]; !known {
 				at[text], letters.Groups = len(letters.Groups), append(letters.Groups, ErrorGroup{Error: text})
 			}

@@ -20,6 +20,8 @@ type JobStatus struct {
 	Attempt int `json:"attempt"`
 	// Error is the text of the last failure.
 	Error string `json:"error,omitempty"`
+	// Cause is the start of a dead letter's error, which [Engine.DeadLetters] groups by.
+	Cause string `json:"cause,omitempty"`
 	// Ending is the state that a delivering job reports, and takes afterwards.
 	Ending gantry.State `json:"ending,omitempty"`
 	// DeliveryError says why the last try at that failed.
@@ -86,6 +88,9 @@ func (e *Engine) statuses(records ...*ledger.Record) []JobStatus {
 		}
 		if status.DeliveryError = r.Delivery.Error; r.State == gantry.StateDelivering {
 			status.Ending = r.Delivery.Ending
+		}
+		if r.State == gantry.StateDead {
+			status.Cause = causeOf(r.Error)
 		}
 		if r.Succeeded() {
 			status.ResultSize = r.OutputSize

@@ -3,7 +3,9 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -14,8 +16,14 @@ import (
 // changeTimeout limits the wait for the ledger to record a change.
 const changeTimeout = 20 * time.Second
 
+// Change names a job to change. It is exported since huma reads only such embedded types.
+type Change struct {
+	ID      string   `path:"id" doc:"The job's id."`
+	IfState []string `query:"if_state" enum:"delayed,queued,running,retrying,delivering,done,dead,cancelled,expired" doc:"Refuse unless the job is in one of these states."`
+}
+
 type promoteInput struct {
-	ID   string `path:"id" doc:"The job's id."`
+	Change
 	Lane string `query:"lane" doc:"The lane to run in. Default: the most urgent."`
 }
 
@@ -44,16 +52,16 @@ type releaseOutput struct{ Body Released }
 
 func (a *api) addControlRoutes(routes huma.API) {
 	huma.Register(routes, controlOperation("cancel", "/v1/jobs/{id}/cancel", "Cancel a job, or remove a dead letter"),
-		func(ctx context.Context, in *jobInput) (*jobOutput, error) {
-			return a.change(ctx, in.ID, a.engine.Cancel)
+		func(ctx context.Context, in *Change) (*jobOutput, error) {
+			return a.change(ctx, in, a.engine.Cancel)
 		})
 	huma.Register(routes, controlOperation("retry", "/v1/jobs/{id}/retry", "Replay a job that did not succeed, or run a waiting one now"),
-		func(ctx context.Context, in *jobInput) (*jobOutput, error) {
-			return a.change(ctx, in.ID, a.engine.Retry)
+		func(ctx context.Context, in *Change) (*jobOutput, error) {
+			return a.change(ctx, in, a.engine.Retry)
 		})
 	huma.Register(routes, controlOperation("promote", "/v1/jobs/{id}/promote", "Move a job to a more urgent lane"),
 		func(ctx context.Context, in *promoteInput) (*jobOutput, error) {
-			return a.change(ctx, in.ID, func(ctx context.Context, id string) (engine.JobStatus, error) {
+			return a.change(ctx, &in.Change, func(ctx context.Context, id string) (engine.JobStatus, error) {
 				return a.engine.Promote(ctx, id, in.Lane)
 			})
 		})
@@ -73,10 +81,16 @@ func controlOperation(id, path, summary string) huma.Operation {
 	}
 }
 
-func (a *api) change(ctx context.Context, id string, apply func(context.Context, string) (engine.JobStatus, error)) (*jobOutput, error) {
+func (a *api) change(ctx context.Context, in *Change, apply func(context.Context, string) (engine.JobStatus, error)) (*jobOutput, error) {
+	if len(in.IfState) > 0 {
+		// An unknown job is left for apply to refuse.
+		if job, err := a.engine.Job(in.ID); err == nil && !slices.Contains(in.IfState, string(job.State)) {
+			return nil, huma.Error409Conflict(fmt.Sprintf("the job is %s by now, so it was left as it is", job.State))
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
-	switch job, err := apply(ctx, id); {
+	switch job, err := apply(ctx, in.ID); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, huma.Error503ServiceUnavailable("the change was not confirmed in time, and may still take effect; look at the job")
 	case err != nil:

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -60,6 +61,8 @@ func (g *guard) protect(mux *http.ServeMux) http.HandlerFunc {
 			writeProblem(w, http.StatusForbidden, "requests from other sites' pages are refused")
 		case isProbe:
 			next(w, r)
+		case g.token == "" && cameFromNetwork(r):
+			writeProblem(w, http.StatusForbidden, "without a token the API answers only on a loopback address; set token")
 		case crowded:
 			w.Header().Set("Retry-After", "1")
 			writeProblem(w, http.StatusTooManyRequests, fmt.Sprintf("%d requests are under way already; try again in a moment", maxRequests))
@@ -92,6 +95,12 @@ func (g *guard) answersTo(hostAndPort string) bool {
 
 func namesLoopback(hostAndPort string) bool {
 	return config.IsLoopback((&url.URL{Host: hostAndPort}).Hostname())
+}
+
+// cameFromNetwork matters in a host's own server, which listens wherever it likes. Any program can claim a Host of localhost.
+func cameFromNetwork(r *http.Request) bool {
+	local, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return isTCP && !local.IP.IsLoopback()
 }
 
 // isCrossSite holds reads to the standard library's rule for writes, except

@@ -84,6 +84,16 @@ func TestAWaitThatRunsOut(t *testing.T) {
 	assertProblem(t, f.call("GET", path+"?wait=30", ""), 422, "has no unit")
 }
 
+func TestAChangeLeavesAJobThatHasMovedOn(t *testing.T) {
+	f := newFixtureFor(t, config.Config{}, obey).start(t)
+	path := f.submit(t, "?delay=1h", "x")
+	for _, verb := range []string{"/cancel", "/retry", "/promote"} {
+		assertProblem(t, f.call("POST", path+verb+"?if_state=dead", ""), 409, "delayed by now")
+	}
+	assertProblem(t, f.call("POST", path+"/cancel?if_state=daed", ""), 422, "if_state")
+	assert.Equal(t, gantry.StateCancelled, f.job(t, "POST", path+"/cancel?if_state=queued,delayed").State)
+}
+
 func TestAStopEndsEveryWait(t *testing.T) {
 	f := newFixtureFor(t, config.Config{}, obey).start(t)
 	path, answers := f.submit(t, "?delay=1h", "x"), make(chan *httptest.ResponseRecorder)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -154,6 +155,19 @@ func TestBrowsersOfOtherSitesAreRefused(t *testing.T) {
 	} {
 		assert.Equal(t, 200, f.call("GET", "/v1/status", "", headers...).Code, headers)
 	}
+}
+
+func TestAHostsServerNeedsATokenOffLoopback(t *testing.T) {
+	status := func(token config.Secret, local net.IP) *httptest.ResponseRecorder {
+		ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: local, Port: 80})
+		request, response := httptest.NewRequestWithContext(ctx, http.MethodGet, "http://localhost/v1/status", nil), httptest.NewRecorder()
+		request.Header.Set("Authorization", "Bearer secret")
+		newFixture(t, config.Config{Token: token}).api.ServeHTTP(response, request)
+		return response
+	}
+	assertProblem(t, status("", net.IPv4(192, 0, 2, 1)), 403, "set token")
+	assert.Equal(t, 200, status("secret", net.IPv4(192, 0, 2, 1)).Code)
+	assert.Equal(t, 200, status("", net.IPv6loopback).Code)
 }
 
 func TestListener(t *testing.T) {

@@ -2,7 +2,7 @@
 
 import { get, jobPath, post, query, request } from "./api.js";
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { count, shortID } from "./format.js";
 import { t } from "./i18n.js";
 import { load } from "./load.js";
 import { set, state } from "./store.js";
@@ -25,7 +25,11 @@ export const applies = (verb, job) => changes[verb].includes(job.state) && (verb
 
 export const statesFor = (verb, filter) => (filter.state ? changes[verb].filter((one) => one === filter.state) : unstated[verb]);
 
-export const button = (label, onclick, props = {}) => !state.readOnly && h("button", { type: "button", onclick, ...props }, label);
+// The second click of a double one would hit whatever the first has brought to that place.
+export const button = (label, act, props = {}) => !state.readOnly && h("button", { type: "button", onclick: (event) => event.detail > 1 || act(), ...props }, label);
+
+// A job may have moved on since it was seen: cancelling a dead letter that someone has replayed would stop a live job.
+const change = (verb, path, states) => post(`${path}/${verb}` + query({ if_state: states.join() }));
 
 let noticeTimer;
 
@@ -35,16 +39,17 @@ function tell(text, bad = false) {
   set({ notice: { text, bad } });
 }
 
-async function attempt(change) {
+async function attempt(act) {
   try {
-    tell(await change());
+    tell(await act());
   } catch (error) {
     tell(error.message, true);
   }
   await load();
 }
 
-const ask = (text, label) => new Promise((answer) => set({ question: { text, label, answer } }));
+// A search that ends late must not put its question in the place of one that is being answered.
+const ask = (text, label) => !state.question && new Promise((answer) => set({ question: { text, label, answer } }));
 
 export function reply(yes) {
   state.question?.answer(yes);
@@ -52,8 +57,9 @@ export function reply(yes) {
 }
 
 export async function changeJob(verb, job) {
-  if (verb === "cancel" && !(await ask(t("ask.cancel"), t("do.cancel")))) return;
-  await attempt(() => post(`${jobPath(job)}/${verb}`).then(() => t("did." + verb, { count: 1 })));
+  if (verb === "cancel" && !(await ask(t("ask.cancel", { id: shortID(job.id) }), t("do.cancel")))) return;
+  const states = unstated[verb].includes(job.state) ? unstated[verb] : [job.state];
+  await attempt(() => change(verb, jobPath(job), states).then(() => t("did." + verb, { count: 1 })));
 }
 
 export const setPaused = (lane, paused) => {
@@ -68,7 +74,7 @@ export async function release(slot) {
 }
 
 // changeAll finds the jobs first, so that the question has their number and no later job is caught.
-export const changeAll = (verb, filter) =>
+export const changeAll = (verb, filter, isMeant = () => true) =>
   attempt(async () => {
     const paths = new Set();
     for (const each of statesFor(verb, filter)) {
@@ -76,7 +82,7 @@ export const changeAll = (verb, filter) =>
       do {
         tell(t("bulk.finding", { count: count(paths.size) }));
         const page = await get("v1/jobs" + query({ ...filter, state: each, cursor, limit: 1000 }));
-        for (const job of page.jobs) if (applies(verb, job)) paths.add(jobPath(job));
+        for (const job of page.jobs) if (applies(verb, job) && isMeant(job)) paths.add(jobPath(job));
         cursor = page.next;
       } while (cursor);
     }
@@ -90,7 +96,7 @@ export const changeAll = (verb, filter) =>
     const work = async () => {
       while (left.length > 0) {
         if (left.length % 50 === 0) tell(t("bulk.left", { count: count(left.length) }));
-        await post(`${left.pop()}/${verb}`).catch((error) => refusals.push(error.message));
+        await change(verb, left.pop(), statesFor(verb, filter)).catch((error) => refusals.push(error.message));
       }
     };
     await Promise.all(Array.from({ length: callsAtOnce }, work));

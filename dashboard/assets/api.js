@@ -3,6 +3,7 @@
 import { remembered, set, state } from "./store.js";
 
 const segmentMemory = 3600e3;
+const segmentsPerSlot = 500;
 // The engine sends every second, so a longer silence means that the connection is dead.
 const silenceLimit = 10e3;
 
@@ -40,6 +41,9 @@ const takers = {
       if (!known.end || Date.parse(known.end) < Date.now() + state.skew - segmentMemory) state.segments.delete(id);
     }
     for (const segment of segments) state.segments.set(segment.id, segment);
+    for (const ofSlot of Map.groupBy(state.segments.values(), (one) => one.slot).values()) {
+      for (const old of ofSlot.slice(0, -segmentsPerSlot)) state.segments.delete(old.id);
+    }
     set({});
   },
 };

@@ -60,9 +60,10 @@ function slotCard(slot) {
   }
   if (!slot.job_id) return h("div.slot", title, h("div.muted", t("slot.idle")));
   const usual = state.status.lanes.find((lane) => lane.name === slot.lane).job_seconds;
-  const left = slot.expected_end ? -since(slot.expected_end) : usual - since(slot.since);
+  const ran = since(slot.since) - (slot.frozen_seconds ?? 0);
+  const left = slot.expected_end ? -since(slot.expected_end) : usual - ran;
   return h("div.slot.busy", { style: laneStyle(slot.lane) }, title,
     h("div.row", laneChip(slot.lane), jobLink(slot), slot.batch && h("span.muted", t("slot.batch", { count: slot.batch }))),
     progress(slot.progress),
-    h("div.muted", t("slot.ran", { time: ticking(since(slot.since)) }), left > 0 && slot.state === "running" && " · " + t("slot.left", { time: estimate(left) })));
+    h("div.muted", t("slot.ran", { time: ticking(ran) }), left > 0 && slot.state === "running" && " · " + t("slot.left", { time: estimate(left) })));
 }

@@ -11,13 +11,13 @@ import { amended, go, link, route, state } from "./store.js";
 
 const states = ["queued", "running", "delayed", "retrying", "delivering", "done", "dead", "cancelled", "expired"];
 
-export const jobButtons = (job) => verbs.filter((verb) => applies(verb, job)).map((verb) => button(t("do." + verb), () => changeJob(verb, job), { "data-verb": verb }));
+export const jobButtons = (job) => verbs.filter((verb) => applies(verb, job)).map((verb) => button(t("do." + verb), () => changeJob(verb, job), { key: verb, "data-verb": verb }));
 
 export function jobs() {
   const list = currentList();
   const tools = list?.jobs.length > 0 && h("div.row", verbs
     .filter((verb) => list.jobs.some((job) => statesFor(verb, list.filter).includes(job.state) && applies(verb, job)))
-    .map((verb) => button(t("do.all." + verb), () => changeAll(verb, list.filter), { "data-all": verb })));
+    .map((verb) => button(t("do.all." + verb), () => changeAll(verb, list.filter), { key: verb, "data-all": verb })));
   return section("jobs", tools, filters(route()), found(list));
 }
 
@@ -69,13 +69,15 @@ export function deadLetters() {
   const { dead } = state;
   if (!dead?.groups.length) return section("dead", null, dead ? empty(t("dead.empty"), t("dead.emptyHint")) : empty(t("loading")));
   const filter = (group) => ({ state: "dead", error: group.error });
+  // The filter alone would also find the groups whose errors hold this one's.
+  const changeGroup = (verb, group) => () => changeAll(verb, filter(group), (job) => (job.cause ?? "") === group.error);
   return section("dead", button(t("dead.retryAll"), () => changeAll("retry", { state: "dead" })),
     table([
       { name: t("job.error"), class: "lead grow", cell: (group) => h("a.cause", { href: link({ view: "jobs", ...filter(group) }) }, group.error || none) },
       { name: t("title.jobs"), class: "number", cell: (group) => count(group.jobs) },
       { name: t("dead.latest"), class: "number", cell: (group) => ago(group.latest) },
       { name: "", class: "tools", cell: (group) => [
-        button(t("do.retry"), () => changeAll("retry", filter(group)), { "data-all": "retry" }), button(t("dead.remove"), () => changeAll("cancel", filter(group))),
+        button(t("do.retry"), changeGroup("retry", group), { "data-all": "retry" }), button(t("dead.remove"), changeGroup("cancel", group)),
       ] },
     ], dead.groups, (group) => "cause " + group.error),
     dead.partial && h("p.muted", t("dead.partial")));

@@ -96,9 +96,13 @@ function start() {
   load();
 }
 
+// Rows stay where they are while the pointer is on its way to one of their buttons.
+let aimingUntil = 0;
+addEventListener("pointermove", (event) => (aimingUntil = event.target.closest?.("#jobs td.tools, #dead td.tools") ? Date.now() + refreshInterval : 0));
+
 // A search that had to read much of the ledger is not repeated unasked.
 async function refresh() {
-  if (!document.hidden && state.live && !(viewName() === "jobs" && state.list?.parts > 2 && !route().job)) await load();
+  if (!document.hidden && state.live && Date.now() >= aimingUntil && !(viewName() === "jobs" && state.list?.parts > 2 && !route().job)) await load();
   setTimeout(refresh, refreshInterval);
 }
 
