@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/gantry/gantry/actors"
+	"github.com/gantry/gantry/config"
 	"github.com/gantry/gantry/internal/lifecycle"
 	"github.com/gantry/gantry/ledger"
 )
@@ -92,7 +93,9 @@ func (e *Engine) addWaits(snapshot *Snapshot) {
 		if waiting := scene.Lanes[i].Waiting; waiting > 0 {
 			if last := scene.Of(i, waiting-1); last.Known {
 				lane.DrainSeconds = seconds(last.Wait + last.Run)
-				lane.DrainIsLowerBound = last.LowerBound || scene.Lanes[i].Uncounted || isHeldUp(&snapshot.Activity)
+				// A FIFO lane may have fewer message groups than there are slots.
+				fewGroups := lane.Order == config.OrderFIFO && len(snapshot.Slots) > 1
+				lane.DrainIsLowerBound = last.LowerBound || fewGroups || scene.Lanes[i].Uncounted || isHeldUp(&snapshot.Activity)
 			}
 		}
 	}

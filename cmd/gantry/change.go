@@ -98,7 +98,7 @@ func (f *changeFlags) run(command *cobra.Command, ids []string) error {
 	ctx := command.Context()
 	if f.target != "" {
 		// A misspelt lane is then reported once, and by a dry run too.
-		if _, err := api.jobs(ctx, queryOf(map[string]string{"lane": f.target}), 1); err != nil {
+		if _, err := api.jobs(ctx, queryOf(map[string]string{"lane": f.target, "if_state": f.selector.state}), 1); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,10 @@ const callsAtOnce = 4;
 
 export const verbs = Object.keys(changes);
 
-export const applies = (verb, job) => changes[verb].includes(job.state) && (verb !== "promote" || job.lane !== state.status.lanes[0]?.name);
+// A job with no history is still at the broker, where nothing can move it. One in a FIFO lane keeps its place.
+const mayMove = (job) => job.history.length > 0 && state.status.lanes.some((lane, i) => lane.name === job.lane && i > 0 && lane.order !== "fifo");
+
+export const applies = (verb, job) => changes[verb].includes(job.state) && (verb !== "promote" || mayMove(job));
 
 export const statesFor = (verb, filter) => (filter.state ? changes[verb].filter((one) => one === filter.state) : unstated[verb]);
 
