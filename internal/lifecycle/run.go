@@ -134,7 +134,7 @@ func (m *Machine) Finished(now time.Time, run *Run) {
 	if !ok || job.State != gantry.StateRunning {
 		return
 	}
-	job.leaveCohort()
+	job.leaveCohort(now)
 	m.measure(now, &m.lanes[job.Lane], run)
 	job.offered, job.Standing, job.Crashes = run.Requeued && !m.halted, run.Standing, 0
 	if run.Progress != (gantry.Progress{}) {

@@ -11,30 +11,32 @@ const (
 	ackPatience = 50 * time.Millisecond
 )
 
-// cohort is the jobs of sequences that got their turn together. Once one has returned, the next
-// commit waits briefly for the rest. Otherwise they would split into two that wait for each other's commits.
+// cohort is the jobs of sequences that got their turn together. If they seem quick, the next
+// commit waits briefly for them. Otherwise they would split into two that wait for each other's commits.
 type cohort struct {
 	until          time.Time
 	size, returned int
+	// quick is true if one of them has returned in time, and lastQuick if one of the cohort before did.
+	quick, lastQuick bool
 }
 
 func (m *Machine) joinCohort(now time.Time, job *Job) {
 	if c := m.writer.cohort; c == nil || c.returned == c.size || !now.Before(c.until) {
-		m.writer.cohort = &cohort{until: now.Add(cohortTime)}
+		m.writer.cohort = &cohort{until: now.Add(cohortTime), lastQuick: c != nil && c.quick}
 	}
 	job.cohort = m.writer.cohort
 	job.cohort.size++
 }
 
-func (j *Job) leaveCohort() {
-	if j.cohort != nil {
-		j.cohort.returned++
-		j.cohort = nil
+func (j *Job) leaveCohort(now time.Time) {
+	if c := j.cohort; c != nil {
+		c.returned++
+		c.quick, j.cohort = c.quick || now.Before(c.until), nil
 	}
 }
 
 func (c *cohort) isAwaited(now time.Time) bool {
-	return c != nil && c.returned > 0 && c.returned < c.size && now.Before(c.until)
+	return c != nil && (c.quick || c.lastQuick) && c.returned < c.size && now.Before(c.until)
 }
 
 // Source is where a lane polls.

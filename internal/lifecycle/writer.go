@@ -75,7 +75,7 @@ func (w *writer) idle() bool {
 
 func (w *writer) wake(now time.Time) time.Time {
 	wake := earliest(w.repeatAt, w.usage.reviewAt)
-	if w.cohort.isAwaited(now) {
+	if !w.idle() && w.cohort.isAwaited(now) {
 		wake = earliest(wake, w.cohort.until)
 	}
 	if len(w.deferred) > 0 {
