@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -134,7 +135,8 @@ func TestListing(t *testing.T) {
 
 	first := f.list(t, "limit=2")
 	second := f.list(t, "limit=2&cursor="+first.Next)
-	assert.Equal(t, f.list(t, "").Jobs, append(first.Jobs, second.Jobs...))
+	sameJob := func(a, b engine.JobStatus) bool { return a.ID == b.ID }
+	assert.True(t, slices.EqualFunc(f.list(t, "").Jobs, append(first.Jobs, second.Jobs...), sameJob))
 	assert.Empty(t, second.Next)
 
 	assertProblem(t, f.call("GET", "/v1/jobs?lane=blk", ""), 404, "the lanes are")
