@@ -45,7 +45,10 @@ func adviseOnKey(block reflect.Type, key string) (shown, fix string) {
 	}
 	keys := keysOf(block)
 	distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(key), known) }
-	nearest := slices.MinFunc(keys, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+	// Of two that are as near, swapped letters are the likelier slip.
+	sorted := func(word string) string { return string(slices.Sorted(slices.Values([]rune(strings.ToLower(word))))) }
+	otherLetters := func(known string) int { return levenshtein.ComputeDistance(sorted(key), sorted(known)) }
+	nearest := slices.MinFunc(keys, func(a, b string) int { return cmp.Or(distance(a)-distance(b), otherLetters(a)-otherLetters(b)) })
 	if distance(nearest) <= max(2, len(nearest)/3) {
 		return key, fmt.Sprintf("did you mean %q?", nearest)
 	}

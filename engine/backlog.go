@@ -53,7 +53,7 @@ func (b *backlog) withdraw() {
 func (b *backlog) settle(drained bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if drained && (b.last == nil || b.last.Error != "") {
+	if drained && (b.last == nil || b.last.Measured.IsZero()) {
 		b.received = max(b.received, b.lastTail)
 	}
 	b.lastTail = b.tail

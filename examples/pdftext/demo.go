@@ -12,9 +12,7 @@ import (
 
 	"github.com/gantry/gantry"
 	"github.com/gantry/gantry/config"
-	"github.com/gantry/gantry/dashboard"
 	"github.com/gantry/gantry/engine"
-	"github.com/gantry/gantry/server"
 )
 
 // The lanes of an engine with default settings.
@@ -24,8 +22,8 @@ const (
 )
 
 // runDemo runs the PDFs in folder, or samples if it is "", and tells out about it.
-// With stay, the dashboard is served on until ctx ends.
-func runDemo(ctx context.Context, folder string, stay bool, out io.Writer) (err error) {
+// A test on a fake clock has no page, since a socket would hold that clock up.
+func runDemo(ctx context.Context, folder string, page *page, out io.Writer) (err error) {
 	scratch, err := os.MkdirTemp("", "gantry-demo-")
 	if err != nil {
 		return err
@@ -47,23 +45,22 @@ func runDemo(ctx context.Context, folder string, stay bool, out io.Writer) (err 
 	if err != nil {
 		return err
 	}
-	page, err := server.Listen(ctx, "127.0.0.1:0", server.New(d.engine, quiet, dashboard.Additions()...), quiet)
-	if err != nil {
-		return err
+	if page != nil {
+		if err := page.open(ctx, d.engine, quiet, out); err != nil {
+			return err
+		}
+		defer page.listener.Close(ctx)
 	}
-	defer page.Close(ctx)
 	defer func() { err = errors.Join(err, d.engine.Stop(context.WithoutCancel(ctx))) }()
 
 	fmt.Fprintf(out, "Extracting the text of %d PDFs (%d pages), one file at a time, on the embedded broker.\n", len(cast.bulk)+1, cast.pages())
-	fmt.Fprintf(out, "Watch it at %s\n", page.URL())
 	fmt.Fprintf(out, "Each page is slowed to %s, to stand in for a slow parser.\n%s\n\n", cast.pace(), cast.note)
 	if err = d.run(ctx); err == nil {
 		d.account.summarize()
 	}
 	fmt.Fprintln(out, "The text is in", textFolder)
-	if stay && err == nil {
-		fmt.Fprintf(out, "The dashboard stays at %s until you press Ctrl-C.\n", page.URL())
-		<-ctx.Done()
+	if page != nil && err == nil {
+		page.linger(ctx, out)
 	}
 	return err
 }

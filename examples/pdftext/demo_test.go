@@ -30,7 +30,7 @@ func play(t *testing.T, folder string, limit time.Duration) (s show) {
 		defer cancel()
 		var output strings.Builder
 		start := time.Now()
-		s.err = runDemo(ctx, folder, false, &output)
+		s.err = runDemo(ctx, folder, nil, &output)
 		s.output, s.took = output.String(), time.Since(start)
 	})
 	t.Log(s.output)

@@ -27,7 +27,7 @@ func main() {
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := runDemo(ctx, *folder, *stay, os.Stdout)
+	err := runDemo(ctx, *folder, &page{stay: *stay}, os.Stdout)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "pdftext:", err)

@@ -78,7 +78,7 @@ func (q *fifoQueue) canPop(now time.Time) bool {
 
 func (q *fifoQueue) pop(now time.Time, most int, issued handles) *lifecycle.Batch {
 	q.offset, q.batch = q.oldestUnacked(), nil
-	batch := &lifecycle.Batch{Lane: q.lane, LeasedAt: now}
+	batch := &lifecycle.Batch{Lane: q.lane, LeasedAt: now, More: most != 5}
 	for at := q.offset; at < min(q.offset+most, len(q.log)); at++ {
 		message, held := q.log[at], &popped{}
 		name := issued.issue(held, now.Add(broker.MinLease))
