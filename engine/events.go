@@ -37,6 +37,7 @@ func (e *Engine) Subscribe(observe func(gantry.Event)) (cancel func()) {
 		e.events.mu.Lock()
 		defer e.events.mu.Unlock()
 		s.backlog = nil
+		s.retire()
 		e.events.subscribers = slices.DeleteFunc(e.events.subscribers, func(other *subscriber) bool { return other == s })
 	}
 }
@@ -50,8 +51,17 @@ type subscriber struct {
 	observe func(gantry.Event)
 	backlog []gantry.Event
 	spare   []gantry.Event
-	// caughtUp is set while a goroutine works through the backlog, which closes it.
-	caughtUp chan struct{}
+	// wake is set while it has a goroutine, which closes finished at its end. One goroutine
+	// serves from the first event on, since growing a new one's stack costs more than the events do.
+	wake, finished chan struct{}
+}
+
+// retire has the goroutine end once it is through the backlog.
+func (s *subscriber) retire() {
+	if s.wake != nil {
+		close(s.wake)
+		s.wake = nil
+	}
 }
 
 func (stream *eventStream) publish(events []gantry.Event) {
@@ -62,23 +72,22 @@ func (stream *eventStream) publish(events []gantry.Event) {
 	defer stream.mu.Unlock()
 	for _, s := range stream.subscribers {
 		s.backlog = append(s.backlog, events[:min(len(events), maxBacklog-len(s.backlog))]...)
-		if s.caughtUp == nil {
-			s.caughtUp = make(chan struct{})
-			go stream.feed(s)
+		if s.wake == nil {
+			s.wake, s.finished = make(chan struct{}, 1), make(chan struct{})
+			go stream.feed(s, s.wake)
+		}
+		select {
+		case s.wake <- struct{}{}:
+		default:
 		}
 	}
 }
 
-func (stream *eventStream) feed(s *subscriber) {
-	for {
+func (stream *eventStream) feed(s *subscriber, wake <-chan struct{}) {
+	defer close(s.finished)
+	for range wake {
 		stream.mu.Lock()
 		events := s.backlog
-		if len(events) == 0 {
-			close(s.caughtUp)
-			s.caughtUp = nil
-			stream.mu.Unlock()
-			return
-		}
 		s.backlog, s.spare = s.spare[:0], events
 		stream.mu.Unlock()
 		for _, event := range events {
@@ -92,8 +101,8 @@ func (stream *eventStream) close() {
 	stream.mu.Lock()
 	var busy []chan struct{}
 	for _, s := range stream.subscribers {
-		if s.caughtUp != nil {
-			busy = append(busy, s.caughtUp)
+		if s.retire(); s.finished != nil {
+			busy = append(busy, s.finished)
 		}
 	}
 	stream.subscribers = nil
@@ -101,9 +110,9 @@ func (stream *eventStream) close() {
 
 	deadline := time.NewTimer(lastEventsWait)
 	defer deadline.Stop()
-	for _, caughtUp := range busy {
+	for _, finished := range busy {
 		select {
-		case <-caughtUp:
+		case <-finished:
 		case <-deadline.C:
 			return
 		}

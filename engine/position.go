@@ -25,22 +25,25 @@ func (e *Engine) aheadInLane(records []*ledger.Record, activity *Activity) []int
 	}
 	for lane, indexes := range held {
 		var queue []lifecycle.Queued
-		var parked bool
+		var parked *ledger.Place
 		e.inspect(func(machine *lifecycle.Machine) { queue, parked = machine.Queue(lane) })
 		slices.SortFunc(queue, inTurn)
-		if parked {
-			e.countParked(records, indexes, ahead, activity.Lanes[lane].Queued)
-		}
+		var outside []int
 		for _, i := range indexes {
 			own := lifecycle.Queued{Seq: records[i].Seq, Priority: records[i].Priority, Tenant: records[i].Tenant}
 			switch at, inMemory := slices.BinarySearchFunc(queue, own, inTurn); {
-			case parked && (!inMemory || at >= len(queue)/2):
+			case parked != nil && own.Seq >= parked.Seq && (!inMemory || at >= len(queue)/2):
 				// Jobs that are being parked, or have their leases renewed, are in memory out of turn.
+				outside = append(outside, i)
 			case e.settings.Lanes[lane].FairBy != "":
 				ahead[i] = aheadInFairLane(queue, at, own.Tenant)
 			default:
 				ahead[i] = at
 			}
+		}
+		if len(outside) > 0 {
+			inFront := slices.DeleteFunc(queue, func(job lifecycle.Queued) bool { return job.Seq >= parked.Seq })
+			e.countParked(records, outside, ahead, landmark{parked.Seq, len(inFront)}, landmark{math.MaxInt64, activity.Lanes[lane].Queued})
 		}
 	}
 	return ahead
@@ -50,18 +53,34 @@ func inTurn(a, b lifecycle.Queued) int {
 	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Seq, b.Seq))
 }
 
-// countParked counts from the newest down, so that the ledger's index is read once at most.
-func (e *Engine) countParked(records []*ledger.Record, indexes, ahead []int, queued int) {
-	slices.SortFunc(indexes, func(a, b int) int { return cmp.Compare(records[b].Seq, records[a].Seq) })
-	until := uint64(math.MaxInt64)
+// landmark is a Seq with a known number of its lane's queued jobs before it.
+type landmark struct {
+	seq   uint64
+	ahead int
+}
+
+// countParked walks the ledger's index once, from the end of the lane that seems nearer.
+func (e *Engine) countParked(records []*ledger.Record, indexes, ahead []int, front, back landmark) {
+	slices.SortFunc(indexes, func(a, b int) int { return cmp.Compare(records[a].Seq, records[b].Seq) })
+	middle := records[indexes[len(indexes)/2]]
 	_ = e.useLedger(func(l *ledger.Ledger) error { // A ledger that cannot be read is an alarm already.
+		last, err := l.LastDue(middle.Lane)
+		if err != nil {
+			return err
+		}
+		at, step := front, 1
+		if middle.Seq > (front.seq+last)/2 {
+			at, step = back, -1
+			slices.Reverse(indexes)
+		}
 		for _, i := range indexes {
-			later, err := l.DueBetween(records[i].Lane, records[i].Seq, until)
+			seq := records[i].Seq
+			between, err := l.DueBetween(middle.Lane, min(at.seq, seq), max(at.seq, seq))
 			if err != nil {
 				return err
 			}
-			queued -= later
-			ahead[i], until = max(queued, 0), records[i].Seq
+			at = landmark{seq, at.ahead + step*between}
+			ahead[i] = max(at.ahead, 0)
 		}
 		return nil
 	})

@@ -86,6 +86,19 @@ func TestOpensTheFirstFormat(t *testing.T) {
 	require.Equal(t, []uint64{1}, seqs(found.Pages[1].Records))
 }
 
+// The third format is the first one's jobs with an index of dead letters.
+func TestDeadLettersAreFoundBeforeAndInTheThirdFormat(t *testing.T) {
+	for _, name := range []string{"format-1.db", "format-3.db"} {
+		l := openKept(t, name)
+		var texts []string
+		require.NoError(t, l.EachDead(10, func(text string, _ time.Time) { texts = append(texts, text) }))
+		require.Equal(t, []string{"损坏"}, texts)
+		found, err := l.List(Filter{State: gantry.StateDead, Error: "坏"}, 10)
+		require.NoError(t, err)
+		require.Equal(t, []uint64{2}, seqs(found))
+	}
+}
+
 // formatTwo is what testdata/format-2.db holds, with its bulk lane paused. Neither may ever change.
 func formatTwo() *Commit {
 	change := job(1, gantry.StateDelivering)

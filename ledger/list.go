@@ -30,7 +30,7 @@ func (f *Filter) Matches(r *Record) bool {
 }
 
 // maxExamined bounds the records that one page of a search reads.
-const maxExamined = 20_000
+const maxExamined = 10_000
 
 // clauses are the conditions of a query, with their values.
 type clauses struct {
@@ -71,8 +71,12 @@ func (l *Ledger) Reach(filter Filter) (from uint64, err error) {
 func (l *Ledger) List(filter Filter, limit int) (records []*Record, err error) {
 	where := filter.indexed()
 	narrow := where.narrow
-	narrow(!filter.Since.IsZero(), "sent_at >= ?", filter.Since.UnixMicro())
 	narrow(filter.Error != "", "error LIKE ? ESCAPE '!'", "%"+likeEscaper.Replace(filter.Error)+"%")
+	if filter.Error != "" && filter.State == gantry.StateDead && filter.Key == "" {
+		// Only a query that needs no other column is answered from the index of dead letters.
+		where.conditions = []string{`seq IN (SELECT seq FROM jobs WHERE state = 'dead' AND ` + where.String() + `)`}
+	}
+	narrow(!filter.Since.IsZero(), "sent_at >= ?", filter.Since.UnixMicro())
 	if filter.Lane != nil {
 		narrow(true, "lane + 0 = ?", l.laneIDs[*filter.Lane])
 	}

@@ -61,6 +61,32 @@ func (c *statusCache) of(e *engine.Engine, since time.Time) json.RawMessage {
 	return c.encoded
 }
 
+// sharedTimeline reaches back far enough for every stream that keeps up.
+const sharedTimeline = lateEvents + 2*frameInterval
+
+// timelineCache lets those streams share one encoding a second, which is most of what a page costs.
+type timelineCache struct {
+	mu      sync.Mutex
+	encoded json.RawMessage
+	made    time.Time
+}
+
+// of returns at least the segments since a time, as they were no earlier than fresh.
+func (c *timelineCache) of(e *engine.Engine, since, fresh time.Time) (encoded json.RawMessage, made time.Time) {
+	now := time.Now()
+	if since.Before(now.Add(-sharedTimeline)) {
+		encoded, _ = json.Marshal(e.Timeline(since)) // It has only text, counts and times of the present.
+		return encoded, now
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.made.Before(fresh) {
+		c.made = now
+		c.encoded, _ = json.Marshal(e.Timeline(now.Add(-sharedTimeline)))
+	}
+	return c.encoded, c.made
+}
+
 func (a *api) addEventsRoute(routes huma.API) {
 	huma.Register(routes, huma.Operation{
 		OperationID: "events",
@@ -114,9 +140,10 @@ func (a *api) stream(request *http.Request, response http.ResponseWriter, includ
 		if slices.Contains(include, "status") {
 			writeEvent(out, "status", a.statuses.of(a.engine, fresh))
 		}
-		if now := time.Now(); slices.Contains(include, "timeline") {
-			writeEvent(out, "timeline", a.engine.Timeline(since))
-			since = now.Add(-lateEvents)
+		if slices.Contains(include, "timeline") {
+			segments, made := a.timelines.of(a.engine, since, fresh)
+			writeEvent(out, "timeline", segments)
+			since = made.Add(-lateEvents)
 		}
 		if count := missed.Swap(0); count > 0 {
 			writeEvent(out, "missed", Missed{count})

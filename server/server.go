@@ -24,9 +24,10 @@ type api struct {
 	guard  *guard
 	logger *slog.Logger
 	// zone is nil unless the settings have a timezone.
-	zone     *time.Location
-	streams  atomic.Int64
-	statuses statusCache
+	zone      *time.Location
+	streams   atomic.Int64
+	statuses  statusCache
+	timelines timelineCache
 }
 
 // Addition is served beside the API, as the dashboard and the metrics are.

@@ -14,14 +14,17 @@ type Queued struct {
 	Tenant   string
 }
 
-// Queue returns a lane's due jobs that are in memory, in no order, and whether the ledger has more.
-func (m *Machine) Queue(lane int) (queue []Queued, parked bool) {
+// Queue returns a lane's due jobs that are in memory, in no order, and the place from which the ledger has more, or nil.
+func (m *Machine) Queue(lane int) (queue []Queued, parked *ledger.Place) {
 	for _, job := range m.bySeq {
 		if job.Lane == lane && job.State == gantry.StateQueued {
 			queue = append(queue, Queued{job.Seq, job.Priority, job.Tenant})
 		}
 	}
-	return queue, m.lanes[lane].shelves[ledger.Backlog].first() != nil
+	if first := m.lanes[lane].shelves[ledger.Backlog].first(); first != nil {
+		parked = new(*first)
+	}
+	return queue, parked
 }
 
 // OldestQueued returns, for each lane, since when its due jobs in memory have been waiting, or the zero time.
