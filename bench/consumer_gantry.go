@@ -29,7 +29,7 @@ func (l *lab) startEngine(
 // startEngineWith runs the default two lanes: an urgent one that stays empty, and a
 // bulk one on the subscription. It tells acknowledged of each accepted acknowledgement.
 func (l *lab) startEngineWith(
-	ctx context.Context, settings config.Config, from broker.Subscription, acknowledged func(id string), handler gantry.Handler,
+	ctx context.Context, settings config.Config, from broker.Subscription, acknowledged func(id string), handler gantry.Handler, hooks ...engineHooks,
 ) (e *engine.Engine, stop func(), err error) {
 	urgent, err := l.newSubscription()
 	if err != nil {
@@ -44,7 +44,11 @@ func (l *lab) startEngineWith(
 	if err != nil {
 		return nil, nil, err
 	}
-	e, err = engine.New(settings, engine.Options{Handler: handler, Logger: l.logger, Broker: ackWatcher{driver, acknowledged}})
+	hook := append(hooks, engineHooks{})[0]
+	e, err = engine.New(settings, engine.Options{Handler: handler, Logger: l.logger, Broker: ackWatcher{driver, acknowledged}, Meter: hook.meter})
+	if err == nil && hook.beforeStart != nil {
+		err = hook.beforeStart(e)
+	}
 	if err == nil {
 		err = e.Start(ctx)
 	}
@@ -55,6 +59,12 @@ func (l *lab) startEngineWith(
 		_ = e.Stop(ctx) // the measurement is over
 		_ = driver.Close()
 	}, nil
+}
+
+// engineHooks are for a scenario that watches its engine.
+type engineHooks struct {
+	meter       engine.Meter
+	beforeStart func(*engine.Engine) error
 }
 
 // ackWatcher sees acknowledgements, for which the engine has no event.

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +31,7 @@ const (
 // lab is the server, and what the scenarios share on it.
 type lab struct {
 	options
+	// server is nil if no chosen scenario needs it.
 	server *rocketmqtest.Server
 	// logger does the work of the binary's default one, and drops the lines.
 	logger *slog.Logger
@@ -48,7 +50,11 @@ func openLab(chosen options) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := rocketmqtest.Start(chosen.server)
+	var server *rocketmqtest.Server
+	if slices.ContainsFunc(chosen.scenarios, func(s scenario) bool { return s.name != "rows" }) {
+		log.Print("starting RocketMQ")
+		server, err = rocketmqtest.Start(chosen.server)
+	}
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(folder))
 	}
@@ -58,6 +64,9 @@ func openLab(chosen options) (*lab, error) {
 
 func (l *lab) close() error {
 	l.stopping.Wait()
+	if l.server == nil {
+		return os.RemoveAll(l.folder)
+	}
 	return errors.Join(l.server.Stop(), os.RemoveAll(l.folder))
 }
 

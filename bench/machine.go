@@ -20,9 +20,13 @@ func cpuTime() time.Duration {
 
 func loadAverage() string { return findInFile("/proc/loadavg", `^(\S+)`) }
 
-func describeSetup(server rocketmqtest.Options, loadBefore string) string {
-	return fmt.Sprintf("RocketMQ %s, %s mode, %d broker(s); %s; %d cores of %s; load %s before the start",
-		server.Version, server.Mode, server.Brokers, runtime.Version(),
+func describeSetup(server *rocketmqtest.Server, loadBefore string) string {
+	broker := "No RocketMQ"
+	if server != nil {
+		chosen := server.Options()
+		broker = fmt.Sprintf("RocketMQ %s, %s mode, %d broker(s)", chosen.Version, chosen.Mode, chosen.Brokers)
+	}
+	return fmt.Sprintf("%s; %s; %d cores of %s; load %s before the start", broker, runtime.Version(),
 		runtime.NumCPU(), findInFile("/proc/cpuinfo", `model name\s*: (.+)`), loadBefore)
 }
 

@@ -39,6 +39,8 @@ var scenarios = []scenario{
 	{"overtake", measureOvertake},
 	{"freeze", measureFreeze},
 	{"large", measureLarge},
+	{"rows", measureRows},
+	{"watched", measureWatched},
 }
 
 // options are the command line.
@@ -46,7 +48,7 @@ type options struct {
 	scenarios                       []scenario
 	server                          rocketmqtest.Options
 	rounds, messages, slots, parked int
-	profile                         string
+	profile, ledgers                string
 }
 
 func main() {
@@ -78,7 +80,8 @@ func parseOptions() (options, error) {
 	names := flag.String("scenarios", strings.Join(known, ","), "the scenarios to run, separated by commas")
 	flag.IntVar(&o.rounds, "rounds", 5, "measured rounds, after the warm-up")
 	flag.IntVar(&o.messages, "messages", 50_000, "the size of the backlog in drain, take, batch and gap; ordered has a fifth of it")
-	flag.IntVar(&o.parked, "parked", 1_000_000, "the number of delayed jobs in parked; each takes about 4 KB of disk")
+	flag.IntVar(&o.parked, "parked", 1_000_000, "the number of delayed jobs in parked, where each takes about 4 KB of disk, and of jobs in rows")
+	flag.StringVar(&o.ledgers, "ledgers", "", "keep the ledgers of rows in this `folder`, for later runs on the same day")
 	flag.IntVar(&o.slots, "slots", 64, "Gantry's slots in drain and ordered")
 	flag.StringVar(&o.server.Version, "version", "5.5.1", "the RocketMQ release")
 	flag.IntVar(&o.server.Brokers, "brokers", 1, "the number of brokers; more than one means cluster mode")
@@ -109,7 +112,6 @@ func run(chosen options) (err error) {
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer cancel()
 	loadBefore := loadAverage()
-	log.Print("starting RocketMQ")
 	l, err := openLab(chosen)
 	if err != nil {
 		return err
@@ -134,7 +136,7 @@ func run(chosen options) (err error) {
 			rows = append(rows, r)
 		}
 	}
-	fmt.Printf("\n%s\n\n", describeSetup(l.server.Options(), loadBefore))
+	fmt.Printf("\n%s\n\n", describeSetup(l.server, loadBefore))
 	return printTable(os.Stdout, rows)
 }
 
