@@ -91,7 +91,7 @@ func TestAChangeLeavesAJobThatHasMovedOn(t *testing.T) {
 	for _, verb := range []string{"/cancel", "/retry", "/promote"} {
 		assertProblem(t, f.call("POST", path+verb+"?if_state=dead", ""), 409, "delayed by now")
 	}
-	assertProblem(t, f.call("POST", path+"/cancel?if_state=daed", ""), 422, "if_state")
+	assertProblem(t, f.call("POST", path+"/cancel?if_state=buried", ""), 422, "if_state")
 	assert.Equal(t, gantry.StateCancelled, f.job(t, "POST", path+"/cancel?if_state=queued,delayed").State)
 }
 

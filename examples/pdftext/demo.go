@@ -51,18 +51,20 @@ func runDemo(ctx context.Context, folder string, page *page, out io.Writer) (err
 		}
 		defer page.listener.Close(ctx)
 	}
-	defer func() { err = errors.Join(err, d.engine.Stop(context.WithoutCancel(ctx))) }()
+	stop := func() error { return d.engine.Stop(context.WithoutCancel(ctx)) }
 
 	fmt.Fprintf(out, "Extracting the text of %d PDFs (%d pages), one file at a time, on the embedded broker.\n", len(cast.bulk)+1, cast.pages())
 	fmt.Fprintf(out, "Each page is slowed to %s, to stand in for a slow parser.\n%s\n\n", cast.pace(), cast.note)
 	if err = d.run(ctx); err == nil {
 		d.account.summarize()
+	} else {
+		err = errors.Join(err, stop()) // first, since the running job still reports
 	}
 	fmt.Fprintln(out, "The text is in", textFolder)
 	if page != nil && err == nil {
 		page.linger(ctx, out)
 	}
-	return err
+	return errors.Join(err, stop())
 }
 
 // demo submits the plan's files on cue, and has the account follow the extractor.

@@ -19,7 +19,7 @@ type Histogram struct {
 // Add counts a duration so many times.
 func (h *Histogram) Add(took time.Duration, times uint64) {
 	took = max(took, 0)
-	micros := uint64(took / time.Microsecond) //nolint:gosec // It is not negative.
+	micros := uint64(took / time.Microsecond)
 	shift := max(bits.Len64(micros)-3, 0)
 	h.Counts[min(4*shift+int(micros>>shift), Buckets-1)] += times //nolint:gosec // It is under 8.
 	h.Count += times
