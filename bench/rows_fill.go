@@ -98,7 +98,7 @@ func (m mix) fill(ctx context.Context, settings config.Config, jobs int) error {
 
 // filledJob is in the bulk lane, but for one in twenty of those that have ended.
 func filledJob(number int, state gantry.State, sent, now time.Time) ledger.Change {
-	r := ledger.Record{Seq: uint64(sent.UnixMicro()), ID: filledID(number), Origin: bulkLane, Lane: bulkLane, State: state, Key: filledKey(number), Sent: sent} //nolint:gosec // The time is after 1970.
+	r := ledger.Record{Seq: uint64(sent.UnixMicro()), ID: filledID(number), Origin: bulkLane, Lane: bulkLane, State: state, Key: filledKey(number), Sent: sent}
 	body := fmt.Appendf(nil, `{"fileId": %d, "fileUrl": "https://files.example.com/%[1]d.pdf"}`, number)
 	r.BodySize, r.History = len(body), []ledger.Entry{{Time: sent, Event: gantry.JobReceived}}
 	if state == gantry.StateDelayed {

@@ -105,7 +105,7 @@ func (l *lab) watch(ctx context.Context, e *engine.Engine, count *tally, metrics
 		}
 	}
 	watchers.Go(func() { poll("/metrics", scrapeInterval/2, scrapeInterval) })
-	for page := range time.Duration(openPages) {
+	for page := range openPages {
 		stream, err := openBody(watching, listener.URL()+"/v1/events?include=status,timeline")
 		if err != nil {
 			stop()
@@ -116,7 +116,7 @@ func (l *lab) watch(ctx context.Context, e *engine.Engine, count *tally, metrics
 			size, _ := io.Copy(io.Discard, stream)
 			count.fail(fmt.Errorf("a page's stream ended after %d bytes", size)) // After the round, no one hears this.
 		})
-		watchers.Go(func() { poll("/v1/history?span=1h", pageRefresh*page/openPages, pageRefresh) })
+		watchers.Go(func() { poll("/v1/history?span=1h", pageRefresh*time.Duration(page)/openPages, pageRefresh) })
 	}
 	return stop, nil
 }
